@@ -1,0 +1,13 @@
+"""Unsupervised constituency parsing learned from images and their captions.
+
+Every `spacy.blank()` in the user's environment imports this module, so it stays light.
+"""
+
+from vgnsl_plugin.errors import InputError
+from vgnsl_plugin.parsers.base import Parser
+from vgnsl_plugin.parsers.loading import load_parser
+from vgnsl_plugin.trees.reading import read_trees
+from vgnsl_plugin.trees.tree import Tree
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "Parser", "Tree", "load_parser", "read_trees"]

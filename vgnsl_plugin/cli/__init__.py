@@ -1,0 +1,45 @@
+"""The `vgnsl` command.
+
+Each subcommand is a module with `add_arguments(parser)` and `run(arguments)`; the first line of
+its docstring is its help. Heavy imports go inside `run`, so that `--help` is instant.
+"""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from vgnsl_plugin import __version__
+from vgnsl_plugin.errors import InputError
+
+_SUBCOMMANDS = [
+    "score",
+]
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="vgnsl", description="Constituency parsing learned from images and their captions."
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name in _SUBCOMMANDS:
+        module = import_module(f"{__name__}.{name}")
+        summary = (module.__doc__ or "").partition("\n")[0]
+        subparser = subparsers.add_parser(name, help=summary, description=module.__doc__)
+        module.add_arguments(subparser)
+        subparser.set_defaults(run=module.run)
+    arguments = parser.parse_args(argv)
+    try:
+        arguments.run(arguments)
+    except BrokenPipeError:
+        # The reader has left, as `head` does; keep Python's last flush from complaining.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (InputError, OSError) as error:
+        print(f"vgnsl: error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0

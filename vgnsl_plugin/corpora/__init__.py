@@ -1,0 +1,1 @@
+"""Caption files and image features."""

@@ -1,0 +1,19 @@
+"""The one exception that bad input raises."""
+
+import os
+
+
+class InputError(ValueError):
+    """Input that can't be used. The message names the file, the line if known, and the cause."""
+
+    def __init__(
+        self, source: str | os.PathLike[str], cause: str, line: int | None = None
+    ) -> None:
+        super().__init__(source, cause, line)
+        self.source = os.fspath(source)
+        self.cause = cause
+        self.line = line
+
+    def __str__(self) -> str:
+        place = self.source if self.line is None else f"{self.source}, line {self.line}"
+        return f"{place}: {self.cause}"

@@ -1,0 +1,1 @@
+"""Bracket scores, retrieval and agreement between runs."""

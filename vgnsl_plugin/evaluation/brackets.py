@@ -1,0 +1,124 @@
+"""Unlabelled bracket scores, in percent, under both conventions of the literature."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import accumulate
+from typing import Any
+
+from vgnsl_plugin.text.punctuation import is_punctuation
+from vgnsl_plugin.trees.tree import Span, Tree
+
+CONVENTIONS = ("vgnsl", "pcfg")
+
+
+@dataclass
+class _LabelCounts:
+    sentences: int = 0
+    sentence_recall: float = 0.0
+    matched: int = 0
+    gold: int = 0
+
+
+@dataclass
+class BracketScorer:
+    """Running counts of predicted against gold spans.
+
+    `vgnsl` keeps punctuation and counts the whole sentence as a span; `pcfg` does neither.
+    """
+
+    convention: str = "vgnsl"
+    sentences: int = 0
+    matched: int = 0
+    gold: int = 0
+    predicted: int = 0
+    _sentence_f1: float = 0.0
+    _labels: dict[str, _LabelCounts] = field(default_factory=lambda: defaultdict(_LabelCounts))
+
+    def __post_init__(self) -> None:
+        if self.convention not in CONVENTIONS:
+            raise ValueError(f"unknown convention {self.convention!r}; choose from {CONVENTIONS}")
+
+    def add(self, gold: Tree, predicted: Tree) -> None:
+        if len(gold.tokens) != len(predicted.tokens):
+            raise ValueError(
+                f"the gold tree has {len(gold.tokens)} tokens, the other {len(predicted.tokens)}"
+            )
+        if not gold.tokens:
+            return
+        gold_spans, predicted_spans = set(gold.spans), set(predicted.spans)
+        labels = gold.labels or []
+        if self.convention == "pcfg":
+            at = [0, *accumulate(int(not is_punctuation(token)) for token in gold.tokens)]
+            gold_spans = _renumber(gold_spans, at)
+            predicted_spans = _renumber(predicted_spans, at)
+            labels = [(label, at[i], at[j]) for label, i, j in labels if 0 < at[j] - at[i] < at[-1]]
+
+        matched = len(gold_spans & predicted_spans)
+        total = len(gold_spans) + len(predicted_spans)
+        self.sentences += 1
+        self.matched += matched
+        self.gold += len(gold_spans)
+        self.predicted += len(predicted_spans)
+        self._sentence_f1 += 2 * matched / total if total else 1.0
+
+        by_label = defaultdict(set)
+        for label, start, end in labels:
+            by_label[label].add((start, end))
+        for label, spans in by_label.items():
+            words = sum(end - start == 1 for start, end in spans)
+            found = len(spans & predicted_spans)
+            counts = self._labels[label]
+            counts.sentences += 1
+            counts.sentence_recall += (found + words) / len(spans)
+            counts.matched += found
+            counts.gold += len(spans) - words
+
+    def merge(self, other: "BracketScorer") -> None:
+        """Add the counts of another part of the same corpus."""
+        self.sentences += other.sentences
+        self.matched += other.matched
+        self.gold += other.gold
+        self.predicted += other.predicted
+        self._sentence_f1 += other._sentence_f1
+        for label, theirs in other._labels.items():
+            ours = self._labels[label]
+            ours.sentences += theirs.sentences
+            ours.sentence_recall += theirs.sentence_recall
+            ours.matched += theirs.matched
+            ours.gold += theirs.gold
+
+    def scores(self) -> dict[str, Any]:
+        """`recall_by_label` is the paper's: a mean over sentences, one-word phrases found."""
+        labels = sorted(self._labels.items())
+        return {
+            "convention": self.convention,
+            "sentences": self.sentences,
+            "matched": self.matched,
+            "gold": self.gold,
+            "predicted": self.predicted,
+            "f1": _percent(2 * self.matched, self.gold + self.predicted),
+            "precision": _percent(self.matched, self.predicted),
+            "recall": _percent(self.matched, self.gold),
+            "sentence_f1": _percent(self._sentence_f1, self.sentences),
+            "recall_by_label": {k: _percent(c.sentence_recall, c.sentences) for k, c in labels},
+            "corpus_recall_by_label": {k: _percent(c.matched, c.gold) for k, c in labels if c.gold},
+        }
+
+
+def score_trees(
+    gold: Iterable[Tree], predicted: Iterable[Tree], convention: str = "vgnsl"
+) -> dict[str, Any]:
+    """The scores that `vgnsl score --json` prints."""
+    scorer = BracketScorer(convention)
+    for pair in zip(gold, predicted, strict=True):
+        scorer.add(*pair)
+    return scorer.scores()
+
+
+def _renumber(spans: set[Span], at: list[int]) -> set[Span]:
+    return {(at[start], at[end]) for start, end in spans if 1 < at[end] - at[start] < at[-1]}
+
+
+def _percent(part: float, whole: float) -> float:
+    return 100 * part / whole if whole else 0.0

@@ -1,0 +1,1 @@
+"""Torch modules and compiled kernels. The kernels that parsing needs import no torch."""

@@ -1,0 +1,1 @@
+"""Trained and trivial parsers behind one protocol, and their storage."""

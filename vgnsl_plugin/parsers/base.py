@@ -1,0 +1,56 @@
+"""The protocol behind which every system stands: tokens in, trees out."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from vgnsl_plugin.trees.tree import Tree
+
+if TYPE_CHECKING:
+    import numpy as np
+
+Settings = dict[str, Any]
+Arrays = dict[str, "np.ndarray"]
+
+
+class Parser(ABC):
+    """A parser. Get one from `load_parser`."""
+
+    kind: ClassVar[str]
+    """Names the class in stored models."""
+
+    language: str | None = None
+    """The spaCy code of the language that it was trained on; None if any will do."""
+
+    @abstractmethod
+    def parse(self, sentences: Sequence[Sequence[str]]) -> list[Tree]:
+        """One binary tree for each list of tokens, the same whatever else is in the batch."""
+
+    def knows(self, token: str) -> bool:
+        """Whether the token is in the parser's word list."""
+        return False
+
+    def concreteness(self, token: str) -> float | None:
+        """The word's concreteness, or None if the word or the parser has none."""
+        return None
+
+    @abstractmethod
+    def _state(self) -> tuple[Settings, Arrays]:
+        """What is stored: JSON values, and arrays by name."""
+
+    @classmethod
+    @abstractmethod
+    def _from_state(cls, settings: Settings, arrays: Arrays) -> Parser:
+        """The inverse of `_state`. Raises ValueError or KeyError if the parts don't fit.
+
+        Compiled kernels don't check bounds, so every shape is checked here.
+        """
+
+
+def check_shapes(arrays: Arrays, **shapes: tuple[int, ...]) -> None:
+    """Raise ValueError unless each named array has the given shape."""
+    for name, shape in shapes.items():
+        if arrays[name].shape != shape:
+            raise ValueError(f"{name} has shape {arrays[name].shape}, not {shape}")

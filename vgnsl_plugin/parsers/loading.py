@@ -1,0 +1,46 @@
+"""Finding a parser by name or path."""
+
+import os
+from pathlib import Path
+
+from vgnsl_plugin.errors import InputError
+from vgnsl_plugin.parsers.base import Parser
+from vgnsl_plugin.parsers.trivial import SHAPES, TrivialParser
+
+BUNDLED = Path(__file__).parents[1] / "bundled"
+
+
+def bundled_names() -> list[str]:
+    return sorted(path.parent.name for path in BUNDLED.glob("*/parser.json"))
+
+
+def default_name(language: str) -> str:
+    """The bundled model for a language; the English one if the language has none."""
+    names = bundled_names()
+    return next(n for n in (f"grammar_{language}", "grammar_en", "vgnsl_hi") if n in names)
+
+
+def load_parser(model: str | os.PathLike[str] | None = None, language: str = "en") -> Parser:
+    """Load a parser, without AllenNLP and without the network.
+
+    `model` is a `model.tar.gz`, a training folder, the name of a bundled model, or `left`,
+    `right`, `right_punct` or `random`. Without it, `language` chooses the bundled grammar.
+    Names win over files; write `./left` for a file of that name.
+
+    >>> print(load_parser("right").parse([["a", "cat", "sleeps"]])[0])
+    (X (XX a) (X (XX cat) (XX sleeps)))
+    """
+    if model is None:
+        model = default_name(language)
+    if isinstance(model, str) and model in SHAPES:
+        return TrivialParser(model)
+    names = bundled_names()
+    path = BUNDLED / model if isinstance(model, str) and model in names else Path(model)
+    path = path.expanduser()
+    if not path.exists():
+        choices = ", ".join([*names, *SHAPES])
+        raise InputError(model, f"no such file, and not the name of a model ({choices})")
+
+    from vgnsl_plugin.parsers import storage
+
+    return storage.from_files(storage.read_files(path), path)

@@ -1,0 +1,154 @@
+"""The stored form of a parser: a versioned JSON file and a safetensors file.
+
+Neither holds code, and archives are read by member name, so loading runs and extracts nothing.
+"""
+
+import gzip
+import io
+import json
+import tarfile
+import zlib
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from vgnsl_plugin.errors import InputError
+from vgnsl_plugin.files import PathLike, replacing
+from vgnsl_plugin.parsers.base import Arrays, Parser, Settings
+from vgnsl_plugin.text.words import NORMALISATION
+
+FORMAT = "vgnsl_plugin.parser"
+VERSION = 1
+DESCRIPTION_FILE = "parser.json"
+ARRAYS_FILE = "parser.safetensors"
+
+# Imported on demand, since some kinds need numba or torch.
+_KINDS = {
+    "trivial": "trivial.TrivialParser",
+    "vgnsl": "vgnsl.VgnslParser",
+    "grammar": "grammar.GrammarParser",
+    "consensus": "consensus.ConsensusParser",
+}
+
+
+def describe(parser: Parser) -> tuple[Settings, Arrays]:
+    settings, arrays = parser._state()
+    return {"kind": parser.kind, "language": parser.language, "settings": settings}, arrays
+
+
+def rebuild(description: Settings, arrays: Arrays) -> Parser:
+    """The inverse of `describe`."""
+    if description["kind"] not in _KINDS:
+        raise ValueError(f"its kind {description['kind']!r} is unknown; upgrade vgnsl_plugin")
+    module, name = _KINDS[description["kind"]].split(".")
+    parser_class = getattr(import_module(f"vgnsl_plugin.parsers.{module}"), name)
+    parser: Parser = parser_class._from_state(description["settings"], arrays)
+    parser.language = description["language"]
+    return parser
+
+
+def to_files(parser: Parser, half: bool = False) -> dict[str, bytes]:
+    """The two files by name. `half` stores float32 arrays as float16."""
+    description, arrays = describe(parser)
+    stored = {
+        name: np.ascontiguousarray(
+            array, np.float16 if half and array.dtype == np.float32 else None
+        )
+        for name, array in arrays.items()
+    }
+    blob = safetensors.numpy.save(stored)
+    header = {
+        "format": FORMAT,
+        "version": VERSION,
+        "normalisation": NORMALISATION,
+        "arrays_crc32": zlib.crc32(blob),
+    }
+    return {DESCRIPTION_FILE: json.dumps(header | description).encode(), ARRAYS_FILE: blob}
+
+
+def from_files(files: dict[str, bytes], source: PathLike) -> Parser:
+    """The inverse of `to_files`; `source` names the model in errors."""
+    try:
+        description = json.loads(files[DESCRIPTION_FILE])
+        if not isinstance(description, dict) or description.get("format") != FORMAT:
+            raise InputError(source, f"its {DESCRIPTION_FILE} was not written by vgnsl_plugin")
+        if description["version"] > VERSION or description["normalisation"] != NORMALISATION:
+            raise InputError(
+                source,
+                f"is of a newer format (version {description['version']}; this release reads up "
+                f"to {VERSION}). Upgrade vgnsl_plugin",
+            )
+        if zlib.crc32(files[ARRAYS_FILE]) != description["arrays_crc32"]:
+            raise ValueError(f"{ARRAYS_FILE} is truncated, altered or from another model")
+        arrays = {
+            name: array.astype(np.float32) if array.dtype == np.float16 else array
+            for name, array in safetensors.numpy.load(files[ARRAYS_FILE]).items()
+        }
+        return rebuild(description, arrays)
+    except InputError:
+        raise
+    except KeyError as error:
+        raise InputError(source, f"is damaged: {error} is missing") from None
+    except (ValueError, TypeError, IndexError, safetensors.SafetensorError) as error:
+        raise InputError(source, f"is damaged: {error}") from None
+
+
+def save_parser(parser: Parser, path: PathLike, half: bool = False) -> None:
+    """Write a folder, or an archive if the name ends in `.tar.gz`."""
+    target = Path(path)
+    files = to_files(parser, half)
+    if not target.name.endswith(".tar.gz"):
+        target.mkdir(parents=True, exist_ok=True)
+        for name, data in files.items():
+            with replacing(target / name) as partial:
+                partial.write_bytes(data)
+        return
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(target) as partial, tarfile.open(partial, "w:gz") as archive:
+        for name, data in files.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(data)
+            archive.addfile(member, io.BytesIO(data))
+
+
+def read_files(path: PathLike) -> dict[str, bytes]:
+    """The two files from an archive, or from a folder that holds them."""
+    source = Path(path)
+    wanted = (DESCRIPTION_FILE, ARRAYS_FILE)
+    try:
+        if source.is_dir():
+            names = {child.name for child in source.iterdir()}
+            files = {name: (source / name).read_bytes() for name in wanted if name in names}
+        else:
+            names, files = _read_archive(source, wanted)
+    except (tarfile.TarError, EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(
+            source, f"is truncated, damaged or not a model.tar.gz archive ({error})"
+        ) from None
+    except OSError as error:
+        raise InputError(source, f"can't be read: {error.strerror}") from None
+    if len(files) == len(wanted):
+        return files
+    cause = f"is not a vgnsl_plugin model: it has no {' or '.join(sorted({*wanted} - {*files}))}"
+    if "config.json" in names:
+        cause += (
+            ". If its training was interrupted, finish it by repeating the `allennlp train` "
+            "command with --recover"
+        )
+    raise InputError(source, cause)
+
+
+def _read_archive(path: Path, wanted: tuple[str, ...]) -> tuple[set[str], dict[str, bytes]]:
+    names, files = set(), {}
+    with gzip.open(path) as stream, tarfile.open(fileobj=stream, mode="r|") as archive:
+        for member in archive:
+            name = member.name.removeprefix("./")
+            names.add(name)
+            if name in wanted and member.isfile() and (content := archive.extractfile(member)):
+                files[name] = content.read()
+        while stream.read(1 << 20):  # gzip checks its checksum only at the very end
+            pass
+    return names, files

@@ -1,0 +1,1 @@
+"""Tokenising, normalising and the word list."""

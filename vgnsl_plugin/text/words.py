@@ -1,0 +1,63 @@
+"""The word list that all systems share, and the normalisation in front of it."""
+
+import unicodedata
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+
+from vgnsl_plugin.trees.escaping import unescape
+
+PADDING, UNKNOWN = 0, 1
+FIRST_WORD = 2
+NORMALISATION = "lower-nfc-1"
+"""Stored with each model, so that a later change here can't alter a saved model's trees."""
+
+_CACHE_LIMIT = 200_000
+
+
+def normalise(token: str) -> str:
+    """Lower-case, compose accents, straighten apostrophes and undo Treebank escapes."""
+    word = unescape(token).lower()
+    return word if word.isascii() else unicodedata.normalize("NFC", word).replace("’", "'")
+
+
+class WordList(dict[str, int]):
+    """Token to id: 0 pads, 1 is any unknown word, and `words` follow from 2.
+
+    Indexing takes tokens as they are written. Their ids are cached, which makes encoding one
+    dictionary look-up a token.
+    """
+
+    def __init__(self, words: Sequence[str]) -> None:
+        super().__init__()
+        self.words = list(words)
+        self._ids = {word: index for index, word in enumerate(self.words, FIRST_WORD)}
+
+    @property
+    def size(self) -> int:
+        """The number of ids, padding and unknown included."""
+        return len(self.words) + FIRST_WORD
+
+    def knows(self, token: str) -> bool:
+        return normalise(token) in self._ids
+
+    def id_of(self, word: str) -> int:
+        """The id of a normalised word."""
+        return self._ids.get(word, UNKNOWN)
+
+    def __missing__(self, token: str) -> int:
+        if len(self) >= _CACHE_LIMIT:
+            self.clear()
+        self[token] = index = self.id_of(normalise(token))
+        return index
+
+    def __bool__(self) -> bool:
+        return True  # an empty cache is not an empty list
+
+    def encode(self, sentences: Sequence[Sequence[str]]) -> tuple[np.ndarray, np.ndarray]:
+        """All ids in one row, and offsets: sentence `i` is `ids[offsets[i]:offsets[i + 1]]`."""
+        offsets = np.zeros(len(sentences) + 1, np.int64)
+        np.cumsum(np.fromiter(map(len, sentences), np.int64, len(sentences)), out=offsets[1:])
+        tokens = chain.from_iterable(sentences)
+        return np.fromiter(map(self.__getitem__, tokens), np.int64, offsets[-1]), offsets

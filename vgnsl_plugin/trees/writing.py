@@ -1,0 +1,64 @@
+"""Trees as text."""
+
+from typing import Any
+
+from vgnsl_plugin.trees.escaping import escape
+from vgnsl_plugin.trees.tree import Tree
+
+PHRASE_LABEL = "X"
+WORD_LABEL = "XX"
+
+
+def to_brackets(tree: Tree) -> str:
+    """`(X (X (XX a) (XX cat)) (XX sleeps))`, as NLTK and EVALB read it; "" for no tokens."""
+    parts = []
+    for event, index in tree.walk():
+        if event == "token":
+            tag = escape(tree.tags[index] or WORD_LABEL) if tree.tags else WORD_LABEL
+            word = escape(tree.tokens[index])
+            # A final backslash would hide the closing bracket from some readers.
+            parts.append(f" ({tag} {word} )" if word[-1] == "\\" else f" ({tag} {word})")
+        else:
+            parts.append(f" ({PHRASE_LABEL}" if event == "open" else ")")
+    text = "".join(parts)[1:]
+    return f"({PHRASE_LABEL} {text})" if len(tree.tokens) == 1 else text
+
+
+def to_paper_brackets(tree: Tree) -> str:
+    """`( ( a cat ) sleeps )`, as in the paper's files; "" for no tokens."""
+    text = " ".join(
+        escape(tree.tokens[index]) if event == "token" else "(" if event == "open" else ")"
+        for event, index in tree.walk()
+    )
+    return f"( {text} )" if len(tree.tokens) == 1 else text
+
+
+def to_hierplane(tree: Tree, max_depth: int = 100) -> dict[str, Any]:
+    """The input of AllenNLP's Hierplane viewer.
+
+    Phrases below `max_depth` are flattened into their ancestor, because JSON encoders recurse.
+    """
+
+    def node(start: int, end: int, label: str) -> dict[str, Any]:
+        word = " ".join(tree.tokens[start:end])
+        return {"word": word, "nodeType": label, "attributes": [label], "link": label}
+
+    root = node(0, len(tree.tokens), PHRASE_LABEL) | {"children": []}
+    path = [root]
+    for event, index in tree.walk():
+        if event == "token":
+            path[-1]["children"].append(node(index, index + 1, WORD_LABEL))
+        elif event == "close":
+            path.pop()
+        elif index == 0 or len(path) > max_depth:
+            path.append(path[-1])
+        else:
+            phrase = node(*tree.spans[index], PHRASE_LABEL) | {"children": []}
+            path[-1]["children"].append(phrase)
+            path.append(phrase)
+    return {
+        "text": root["word"],
+        "linkNameToLabel": {PHRASE_LABEL: "phrase", WORD_LABEL: "word"},
+        "nodeTypeToStyle": {PHRASE_LABEL: ["color1"], WORD_LABEL: ["color0"]},
+        "root": root,
+    }
