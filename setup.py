@@ -1,12 +1,59 @@
+from pathlib import Path
+
 from setuptools import find_packages, setup
+
+README = Path(__file__).with_name("README.md")
+
+# Python 3.11 and later can't meet AllenNLP's pins, so it is installed apart with --no-deps.
+# These are the packages that it really imports.
+CURRENT_STACK = [
+    "base58",
+    "cached-path",
+    "dill",
+    "fairscale",
+    "h5py",
+    "huggingface-hub<1",
+    "jsonnet",
+    "lmdb",
+    "more-itertools",
+    "nltk",
+    "scikit-learn",
+    "tensorboardX",
+    "termcolor",
+    "torch>=2.10",
+    "torchvision",
+    "transformers>=4.49,<4.50",
+]
+CLASSIC_STACK = ["allennlp==2.10.1", "click<8.2", "numpy<2"]
+BOTH_STACKS = ["matplotlib", "overrides>=7", "pillow"]
 
 setup(
     name="vgnsl_plugin",
     version="0.1.0",
     description="Unsupervised constituency parsing learned from images and their captions",
+    long_description=README.read_text(encoding="utf-8") if README.exists() else "",
+    long_description_content_type="text/markdown",
     license="MIT",
     python_requires=">=3.10",
-    packages=find_packages(include=["vgnsl_plugin*"]),
+    packages=[*find_packages(include=["vgnsl_plugin*"]), "vgnsl_plugin.training_configs"],
+    package_dir={"vgnsl_plugin.training_configs": "training_configs"},
+    package_data={
+        "vgnsl_plugin": ["py.typed", "bundled/*/*"],
+        "vgnsl_plugin.training_configs": ["**/*.jsonnet", "**/*.libsonnet"],
+    },
+    include_package_data=False,
     install_requires=["numpy", "numba", "safetensors", "spacy>=3.3,<4", "tqdm"],
-    entry_points={"console_scripts": ["vgnsl = vgnsl_plugin.cli:main"]},
+    extras_require={
+        "train": [
+            *BOTH_STACKS,
+            *(f'{name}; python_version >= "3.11"' for name in CURRENT_STACK),
+            *(f'{name}; python_version < "3.11"' for name in CLASSIC_STACK),
+        ],
+        "dev": ["build", "hypothesis", "mypy", "nltk", "pytest", "pytest-xdist", "ruff"],
+    },
+    entry_points={
+        "console_scripts": ["vgnsl = vgnsl_plugin.cli:main"],
+        "spacy_factories": ["vgnsl_parser = vgnsl_plugin.pipeline.factory:make_parser"],
+        "spacy_scorers": ["vgnsl_plugin.scorer.v1 = vgnsl_plugin.pipeline.factory:make_scorer"],
+    },
 )
