@@ -1,0 +1,202 @@
+"""A synthetic corpus of scenes, with features, captions and true trees, for trying things out."""
+
+import random
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from vgnsl_plugin.files import PathLike
+
+_PEOPLE = ["man", "woman", "boy", "girl", "cook", "farmer", "sailor", "dancer", "painter", "clown"]
+_ANIMALS = ["dog", "cat", "horse", "goat", "bear", "fox", "rabbit", "duck", "monkey", "pig"]
+_THINGS = ["ball", "kite", "box", "basket", "drum", "rope", "bottle", "book", "ladder", "wagon"]
+_CLOTHES = ["hat", "coat", "scarf", "shirt", "vest", "cape"]
+_PLACES = {
+    "in": ["park", "kitchen", "garden", "forest", "barn"],
+    "on": ["beach", "street", "bridge", "hill", "porch"],
+    "near": ["lake", "fence", "tower", "fountain", "tent"],
+}
+_COLOURS = ["red", "blue", "green", "yellow", "purple", "pink"]
+_FUR = ["black", "white", "brown", "grey", "spotted"]
+_LOOKS = ["young", "tall", "happy", "tired", "bearded"]
+_SIZES = ["small", "large"]
+_WEATHER = ["sunny", "dark", "snowy", "quiet", "crowded"]
+# Each verb as "it ...", "they ..." and "is ...".
+_INTRANSITIVE = [
+    ("runs", "run", "running"),
+    ("sits", "sit", "sitting"),
+    ("jumps", "jump", "jumping"),
+    ("sleeps", "sleep", "sleeping"),
+    ("stands", "stand", "standing"),
+    ("walks", "walk", "walking"),
+]
+_TRANSITIVE = [
+    ("holds", "hold", "holding"),
+    ("carries", "carry", "carrying"),
+    ("pushes", "push", "pushing"),
+    ("pulls", "pull", "pulling"),
+    ("watches", "watch", "watching"),
+    ("drops", "drop", "dropping"),
+]
+
+_SPLITS = {"train": 1500, "dev": 100}
+_CAPTIONS_PER_SCENE = 5
+_WIDTH = 96
+_NOISE = 0.3
+
+_README = """# Demo corpus (synthetic)
+
+Nothing here is a real photo or a real caption. `vgnsl_plugin.corpora.synthetic.write_demo_corpus`
+generated these files with seed {seed}. They show that training works; a score on them says
+nothing about real language.
+
+| file | content |
+|---|---|
+| `train_caps.txt`, `dev_caps.txt` | {captions} consecutive captions a scene, tokenised |
+| `train_ims.npy`, `dev_ims.npy` | {train} and {dev} scenes, {width} float16 features each |
+| `dev_trees.txt` | the labelled trees from which the dev captions were read off |
+
+A scene has one or two actors, an action, a place, and maybe clothes and an object. Its features
+are the sum of a fixed random vector for each of those and their attributes, plus noise. Each
+caption mentions some of them.
+"""
+
+
+@dataclass
+class _Phrase:
+    words: list[str]
+    brackets: str
+
+
+@dataclass
+class _Entity:
+    noun: str
+    adjectives: list[str]
+    clothes: "_Entity | None" = None
+
+
+@dataclass
+class _Scene:
+    actors: list[_Entity]
+    verb: tuple[str, str, str]
+    thing: _Entity | None
+    preposition: str
+    place: _Entity
+
+
+def write_demo_corpus(folder: PathLike, seed: int = 0) -> None:
+    """Write the corpus in the authors' layout. A seed gives the same bytes on every Python."""
+    target = Path(folder)
+    target.mkdir(parents=True, exist_ok=True)
+    generator = _Generator(seed)
+    for split, count in _SPLITS.items():
+        scenes = [generator.scene() for _ in range(count)]
+        np.save(target / f"{split}_ims.npy", np.array(list(map(generator.features, scenes)), "<f2"))
+        captions = [caption for scene in scenes for caption in generator.captions(scene)]
+        _write(target / f"{split}_caps.txt", [" ".join(caption.words) for caption in captions])
+        if split == "dev":
+            _write(target / "dev_trees.txt", [caption.brackets for caption in captions])
+    readme = _README.format(seed=seed, captions=_CAPTIONS_PER_SCENE, width=_WIDTH, **_SPLITS)
+    _write(target / "README.md", readme.splitlines())
+
+
+def _write(path: Path, lines: list[str]) -> None:
+    path.write_bytes("".join(f"{line}\n" for line in lines).encode())
+
+
+def _word(tag: str, word: str) -> _Phrase:
+    return _Phrase([word], f"({tag} {word})")
+
+
+def _phrase(label: str, *parts: _Phrase | None) -> _Phrase:
+    present = [part for part in parts if part]
+    words = [word for part in present for word in part.words]
+    return _Phrase(words, f"({label} {' '.join(part.brackets for part in present)})")
+
+
+class _Generator:
+    """Draws only through `random()`, the one method whose sequence Python promises to keep."""
+
+    def __init__(self, seed: int) -> None:
+        self._random = random.Random(seed).random
+        self._vectors: dict[str, np.ndarray] = {}
+
+    def _index(self, count: int) -> int:
+        return int(self._random() * count)
+
+    def _pick(self, words: list[str]) -> str:
+        return words[self._index(len(words))]
+
+    def _chance(self, probability: float) -> bool:
+        return self._random() < probability
+
+    def _vector(self) -> np.ndarray:
+        return np.array([2 * self._random() - 1 for _ in range(_WIDTH)])
+
+    def scene(self) -> _Scene:
+        actors = [self._actor() for _ in range(2 if self._chance(0.2) else 1)]
+        thing = None
+        if self._chance(0.55):
+            thing = _Entity(self._pick(_THINGS), [self._pick(_SIZES), self._pick(_COLOURS)])
+        verbs = _TRANSITIVE if thing else _INTRANSITIVE
+        preposition = self._pick(list(_PLACES))
+        place = _Entity(self._pick(_PLACES[preposition]), [self._pick(_WEATHER)])
+        return _Scene(actors, verbs[self._index(len(verbs))], thing, preposition, place)
+
+    def _actor(self) -> _Entity:
+        if self._chance(0.45):
+            return _Entity(self._pick(_ANIMALS), [self._pick(_SIZES), self._pick(_FUR)])
+        clothes = _Entity(self._pick(_CLOTHES), [self._pick(_COLOURS)])
+        return _Entity(self._pick(_PEOPLE), [self._pick(_LOOKS)], clothes)
+
+    def features(self, scene: _Scene) -> np.ndarray:
+        # As in a real encoder, objects show most, then attributes, then actions.
+        weighted = [(scene.verb[0], 0.35)]
+        clothes = [actor.clothes for actor in scene.actors]
+        for entity in filter(None, [*scene.actors, *clothes, scene.thing, scene.place]):
+            weighted += [(entity.noun, 1.0), *((word, 0.5) for word in entity.adjectives)]
+        total = _NOISE * self._vector()
+        for concept, weight in weighted:
+            if concept not in self._vectors:
+                self._vectors[concept] = self._vector()
+            total += weight * self._vectors[concept]
+        return total
+
+    def captions(self, scene: _Scene) -> list[_Phrase]:
+        distinct: dict[str, _Phrase] = {}
+        while len(distinct) < _CAPTIONS_PER_SCENE:
+            caption = self._caption(scene)
+            distinct[caption.brackets] = caption
+        return list(distinct.values())
+
+    def _caption(self, scene: _Scene) -> _Phrase:
+        subject = self._noun_phrase(scene.actors[0])
+        plural = len(scene.actors) == 2 and self._chance(0.8)
+        if plural:
+            subject = _phrase("NP", subject, _word("CC", "and"), self._noun_phrase(scene.actors[1]))
+        thing = self._noun_phrase(scene.thing) if scene.thing else None
+        place = _phrase("PP", _word("IN", scene.preposition), self._noun_phrase(scene.place))
+        where = None if thing and self._chance(0.45) else place
+        singular_verb, plural_verb, participle = scene.verb
+        ongoing = _phrase("VP", _word("VBG", participle), thing, where)
+        style = self._random()
+        if style < 0.1:
+            return _phrase("NP", subject, place)
+        if style < 0.35:
+            return _phrase("NP", subject, ongoing)
+        if style < 0.6:
+            auxiliary = _word("VBP", "are") if plural else _word("VBZ", "is")
+            return _phrase("S", subject, _phrase("VP", auxiliary, ongoing))
+        verb = _word("VBP", plural_verb) if plural else _word("VBZ", singular_verb)
+        return _phrase("S", subject, _phrase("VP", verb, thing, where))
+
+    def _noun_phrase(self, entity: _Entity) -> _Phrase:
+        determiner = _word("DT", self._pick(["a"] * 6 + ["the"] * 3 + ["this"]))
+        adjectives = [_word("JJ", word) for word in entity.adjectives if self._chance(0.35)]
+        base = _phrase("NP", determiner, *adjectives, _word("NN", entity.noun))
+        if entity.clothes and self._chance(0.3):
+            preposition = _word("IN", self._pick(["in", "with"]))
+            wearing = _phrase("PP", preposition, self._noun_phrase(entity.clothes))
+            return _phrase("NP", base, wearing)
+        return base
