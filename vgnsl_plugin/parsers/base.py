@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
+from vgnsl_plugin.errors import InputError
 from vgnsl_plugin.trees.tree import Tree
 
 if TYPE_CHECKING:
@@ -13,6 +14,15 @@ if TYPE_CHECKING:
 
 Settings = dict[str, Any]
 Arrays = dict[str, "np.ndarray"]
+
+
+class PhraseScore(NamedTuple):
+    """How well the tokens from `start` up to `end` fit an image."""
+
+    start: int
+    end: int
+    similarity: float
+    concreteness: float
 
 
 class Parser(ABC):
@@ -35,6 +45,12 @@ class Parser(ABC):
     def concreteness(self, token: str) -> float | None:
         """The word's concreteness, or None if the word or the parser has none."""
         return None
+
+    def ground(self, tokens: Sequence[str], image: Sequence[float]) -> list[PhraseScore]:
+        """Each phrase and word of the caption's tree, scored against the image's features."""
+        raise InputError(
+            f"the {self.kind} model", "can't score images; use a VG-NSL model, such as vgnsl_hi"
+        )
 
     @abstractmethod
     def _state(self) -> tuple[Settings, Arrays]:

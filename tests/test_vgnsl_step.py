@@ -1,0 +1,182 @@
+"""Both implementations against the authors' numbers, the printed equations and each other."""
+
+import json
+
+import numpy as np
+import pytest
+import torch
+from torch.nn.utils.rnn import pad_sequence
+
+from tests.conftest import FIXTURES
+from vgnsl_plugin.modules.vgnsl.easy_first import EasyFirstParser
+from vgnsl_plugin.modules.vgnsl.inputs import ImageEncoder, WordEmbedding
+from vgnsl_plugin.modules.vgnsl.step import Reinforce
+
+ORACLE = json.loads((FIXTURES / "oracle" / "training_step.json").read_text())
+IMPLEMENTATIONS = ["by_torch", "by_kernels"]
+
+
+class System(torch.nn.Module):
+    def __init__(self, words=14, dim=8, hidden=5, width=6):
+        super().__init__()
+        self.embedding = WordEmbedding(words, dim)
+        self.parser = EasyFirstParser(dim, hidden)
+        self.encoder = ImageEncoder(width, dim, normalise_features=False)
+
+    def named(self, pick):
+        left, right = pick(self.parser.hidden.weight).chunk(2, dim=1)
+        return {
+            "embedding": pick(self.embedding.weight),
+            "score_left": left,
+            "score_right": right,
+            "score_bias": pick(self.parser.hidden.bias),
+            "score_out": pick(self.parser.output.weight)[0],
+            "image_weight": pick(self.encoder.projection.weight),
+            "image_bias": pick(self.encoder.projection.bias),
+        }
+
+    def step(self, implementation, captions, images, draws=None, **options):
+        self.zero_grad()
+        device = self.embedding.weight.device
+        ids = pad_sequence([torch.tensor(caption) for caption in captions], batch_first=True)
+        method = getattr(Reinforce(self.embedding, self.parser, **options), implementation)
+        step = method(ids.to(device), self.encoder(torch.as_tensor(images).to(device)), draws)
+        step.loss.backward()
+        return step, self.named(lambda parameter: parameter.grad.clone())
+
+
+def oracle_system():
+    system = System()
+    for name, tensor in system.named(lambda parameter: parameter.data).items():
+        tensor.copy_(torch.tensor(ORACLE["weights"][name]))
+    return system
+
+
+def close(actual, expected, tolerance=1e-5):
+    np.testing.assert_allclose(actual.detach().cpu(), expected, atol=tolerance, rtol=0)
+
+
+def check_against_oracle(system, implementation, case):
+    step, gradients = system.step(
+        implementation,
+        ORACLE["captions"],
+        ORACLE["images"],
+        margin=ORACLE["margin"],
+        head_initial_weight=case["head_initial_weight"],
+    )
+    for row, merges in enumerate(case["merges"]):
+        assert step.positions[row, : len(merges)].tolist() == merges
+        close(step.log_probabilities[row, : len(merges)], case["log_probabilities"][row])
+        close(step.rewards[row, : len(merges)], case["rewards"][row])
+    for name in ("matching_loss", "policy_loss", "loss"):
+        close(getattr(step, name), case[name])
+    assert gradients.keys() == case["gradients"].keys()
+    for name, expected in case["gradients"].items():
+        close(gradients[name], expected)
+
+
+@pytest.mark.parametrize("implementation", IMPLEMENTATIONS)
+@pytest.mark.parametrize("case", ORACLE["cases"], ids=["plain", "head-initial"])
+def test_reproduces_the_oracle(implementation, case):
+    check_against_oracle(oracle_system(), implementation, case)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_reproduces_the_oracle_on_a_gpu():
+    check_against_oracle(oracle_system().cuda(), "by_torch", ORACLE["cases"][1])
+
+
+@pytest.mark.skipif(torch.__version__ < "2", reason="the meta device is incomplete")
+@pytest.mark.parametrize("objective", ["released", "printed"])
+def test_torch_path_never_reads_a_value_back(objective):
+    # Tensors on the meta device have no values, so any synchronisation would raise.
+    system, draws = System().to("meta"), torch.rand(6, 9, device="meta")
+    step, _ = system.step(
+        "by_torch", ORACLE["captions"], ORACLE["images"], draws, objective=objective
+    )
+    assert step.loss.is_meta and step.rewards.shape == (6, 8)
+
+
+def literal_printed_objective(system, merges, margin, weight):
+    images = system.encoder(torch.tensor(ORACLE["images"]))
+    constituents, made = [], []
+    for caption, positions in zip(ORACLE["captions"], merges):
+        row = [system.embedding.weight[word] for word in caption]
+        constituents.append(list(row))
+        made.append([])
+        for j in positions:
+            scores = torch.stack([system.parser.score(a, b) for a, b in zip(row, row[1:])])
+            parent = (row[j] + row[j + 1]) / (row[j] + row[j + 1]).norm()
+            made[-1].append((parent, row[j + 1], scores.log_softmax(0)[j]))
+            constituents[-1].append(parent)
+            row[j : j + 2] = [parent]
+
+    def m(c, v):
+        return c @ v / c.norm() / v.norm()
+
+    def gaps(z, i):
+        others = [k for k in range(len(images)) if k != i]
+        rivals = [m(c, images[i]) for k in others for c in constituents[k]]
+        return m(z, images[i]) - torch.stack(rivals + [m(z, images[k]) for k in others])
+
+    def abstract(z, i):
+        return (margin - gaps(z, i)).relu().sum()
+
+    loss = sum(abstract(c, i) for i, own in enumerate(constituents) for c in own)
+    rewards = []
+    for i, steps in enumerate(made):
+        rewards.append([])
+        for parent, right, log_probability in steps:
+            concrete = (gaps(parent, i) - margin).relu().sum()
+            rewards[-1].append((concrete / (weight * abstract(right, i) + 1)).item())
+            loss = loss - log_probability * rewards[-1][-1]
+    return loss / len(images), rewards
+
+
+@pytest.mark.parametrize("implementation", IMPLEMENTATIONS)
+@pytest.mark.parametrize("weight", [0, 20])
+def test_printed_objective_equals_a_loop_over_its_equations(implementation, weight):
+    system = oracle_system()
+    loss, rewards = literal_printed_objective(system, ORACLE["cases"][0]["merges"], 0.2, weight)
+    loss.backward()
+    expected = system.named(lambda parameter: parameter.grad.clone())
+    step, gradients = system.step(
+        implementation,
+        ORACLE["captions"],
+        ORACLE["images"],
+        objective="printed",
+        head_initial_weight=weight,
+    )
+    assert step.loss.item() == pytest.approx(loss.item(), rel=1e-5)
+    for row, values in enumerate(rewards):
+        close(step.rewards[row, : len(values)], values, 1e-4)
+    for name in expected:
+        close(gradients[name], expected[name], 2e-4)
+
+
+@pytest.mark.parametrize("objective", ["released", "printed"])
+@pytest.mark.parametrize("seed", range(6))
+def test_implementations_agree_on_sampled_trees(objective, seed):
+    torch.manual_seed(seed)
+    system, batch = System(30, 19, 11, 7), [1, 2, 9][seed % 3]
+    system.parser.output.weight.data *= 10
+    captions = [torch.randint(1, 30, (int(n),)).tolist() for n in torch.randint(2, 15, (batch,))]
+    inputs = captions, torch.randn(batch, 7), torch.rand(batch, 15)
+    (plain, expected), (fast, gradients) = (
+        system.step(name, *inputs, objective=objective, head_initial_weight=3)
+        for name in IMPLEMENTATIONS
+    )
+    assert torch.equal(plain.positions, fast.positions)
+    assert fast.loss.item() == pytest.approx(plain.loss.item(), rel=1e-5, abs=1e-6)
+    for name in expected:
+        close(gradients[name], expected[name], 1e-5 * (1 + expected[name].abs().max().item()))
+
+
+def test_merges_are_sampled_from_the_softmax():
+    torch.manual_seed(0)
+    system, caption, count = oracle_system(), ORACLE["captions"][2], 1000
+    evenly = ((torch.arange(count) + 0.5) / count)[:, None].repeat(1, len(caption))
+    step, _ = system.step("by_kernels", [caption] * count, torch.randn(count, 6), evenly)
+    words = system.embedding.weight[caption]
+    expected = system.parser.score(words[:-1], words[1:]).softmax(0).detach()
+    close(torch.bincount(step.positions[:, 0], minlength=len(expected)) / count, expected, 2e-3)

@@ -1,0 +1,24 @@
+"""Everything registered with AllenNLP. `vgnsl_plugin.components.Name` is the stable path."""
+
+from vgnsl_plugin.components.callback import CaptionTraining
+from vgnsl_plugin.components.checkpointer import AtomicCheckpointer
+from vgnsl_plugin.components.loader import CaptionLoader
+from vgnsl_plugin.components.metrics import ConstituencyF1, Retrieval
+from vgnsl_plugin.components.models.vgnsl import Vgnsl
+from vgnsl_plugin.components.optimizer import FusedAdam
+from vgnsl_plugin.components.predictor import TreePredictor
+from vgnsl_plugin.components.reader import ImageCaptionReader
+from vgnsl_plugin.components.vocabulary import CaptionVocabulary
+
+__all__ = [
+    "AtomicCheckpointer",
+    "CaptionLoader",
+    "CaptionTraining",
+    "CaptionVocabulary",
+    "ConstituencyF1",
+    "FusedAdam",
+    "ImageCaptionReader",
+    "Retrieval",
+    "TreePredictor",
+    "Vgnsl",
+]

@@ -1,0 +1,1 @@
+"""One registered Model for each system."""

@@ -1,0 +1,1 @@
+"""VG-NSL: the torch definition, and compiled kernels that compute the same."""

@@ -1,0 +1,66 @@
+"""The easy-first parser of section 3.1, in plain batched torch."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+
+def unit(vectors: Tensor) -> Tensor:
+    return nn.functional.normalize(vectors, dim=-1, eps=1e-6)
+
+
+def combine(left: Tensor, right: Tensor) -> Tensor:
+    """A parent's vector. Words come in unnormalised, so a word outweighs a phrase."""
+    return unit(left + right)
+
+
+class Derivation(NamedTuple):
+    """A batch's merges, in order. Entries from a caption's `length - 1` on mean nothing."""
+
+    positions: Tensor  # Shape: (batch, merges); places in the shrinking sequence
+    log_probabilities: Tensor  # Shape: (batch, merges)
+    parents: Tensor  # Shape: (batch, merges, dim); unit vectors, as are the next two
+    lefts: Tensor
+    rights: Tensor
+
+
+class EasyFirstParser(nn.Module):
+    """Merges neighbours, the best or a sampled pair at a time, until one constituent is left."""
+
+    def __init__(self, dim: int, hidden_dim: int) -> None:
+        super().__init__()
+        self.hidden = nn.Linear(2 * dim, hidden_dim)
+        self.output = nn.Linear(hidden_dim, 1, bias=False)
+
+    def score(self, left: Tensor, right: Tensor) -> Tensor:
+        pair = torch.cat([unit(left), unit(right)], dim=-1)
+        return self.output(self.hidden(pair).relu()).squeeze(-1)
+
+    def forward(self, words: Tensor, lengths: Tensor, draws: Tensor | None = None) -> Derivation:
+        """`draws`, uniform in [0, 1) and (batch, merges), sample the merges; None takes the best.
+
+        No value is read back from the device, so a GPU never waits for the host.
+        """
+        rows = torch.arange(len(words), device=words.device)
+        constituents, steps = words, []
+        for step in range(words.size(1) - 1):
+            # Shape: (batch, pairs)
+            scores = self.score(constituents[:, :-1], constituents[:, 1:])
+            places = torch.arange(scores.size(1), device=words.device)
+            last = (lengths - step - 2).clamp(min=0)
+            scores = scores.masked_fill(places > last[:, None], -torch.inf)
+            log_probabilities = scores.log_softmax(dim=1)
+            if draws is None:
+                chosen = scores.argmax(dim=1)
+            else:
+                passed = log_probabilities.exp().cumsum(dim=1) <= draws[:, step, None]
+                chosen = torch.minimum(passed.sum(dim=1), last)
+
+            left, right = constituents[rows, chosen], constituents[rows, chosen + 1]
+            parent = combine(left, right)
+            steps.append((chosen, log_probabilities[rows, chosen], parent, unit(left), unit(right)))
+            offset = (places - chosen[:, None]).unsqueeze(-1)
+            rest = torch.where(offset < 0, constituents[:, :-1], constituents[:, 1:])
+            constituents = torch.where(offset == 0, parent[:, None], rest)
+        return Derivation(*(torch.stack(column, dim=1) for column in zip(*steps)))
