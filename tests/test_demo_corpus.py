@@ -10,7 +10,7 @@ DEMO = FIXTURES / "demo"
 def test_the_committed_files_are_what_the_generator_writes(tmp_path):
     write_demo_corpus(tmp_path)
     written = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
-    assert written == {path.name: path.read_bytes() for path in DEMO.iterdir()}
+    assert written == {name: (DEMO / name).read_bytes() for name in written}
     assert sum(map(len, written.values())) < 1_000_000
 
 

@@ -1,15 +1,17 @@
 """From a caption file in any format to a corpus."""
 
-import sys
 from pathlib import Path
 
-import numpy as np
-
+from vgnsl_plugin.corpora import record
+from vgnsl_plugin.corpora.captions import CaptionFile, split_name
 from vgnsl_plugin.corpora.corpus import Corpus
 from vgnsl_plugin.corpora.features import FeatureFile
+from vgnsl_plugin.corpora.formats import read_captions
+from vgnsl_plugin.corpora.names import beside, match_names, read_names
+from vgnsl_plugin.corpora.pairing import number_images, pair_features, pair_trees
+from vgnsl_plugin.corpora.tokens import looks_tokenized, tokens_of
 from vgnsl_plugin.errors import InputError
-from vgnsl_plugin.files import PathLike, read_lines
-from vgnsl_plugin.trees.reading import parse_trees, read_trees
+from vgnsl_plugin.files import PathLike
 from vgnsl_plugin.trees.tree import Tree
 
 
@@ -25,39 +27,91 @@ def read_corpus(
     language: str = "en",
     tokenized: bool | None = None,
 ) -> Corpus:
-    """Captions, with the features and gold trees that are named or lie beside them."""
-    path = Path(path)
-    lines = read_lines(path)
-    if all(line.lstrip().startswith("(") for line in lines[:1]):
-        alone = [tree for _, tree in parse_trees(lines, path)]
-        tokens = [list(tree.tokens) for tree in alone]
-        return Corpus(str(path), tokens, np.arange(len(alone)), None, alone)
-    captions = [list(map(sys.intern, line.split())) for line in lines]
-    features = features or _beside(path, "ims.npy")
-    trees = trees or _beside(path, "trees.txt") or _beside(path, "ground-truth.txt")
-    corpus = Corpus(str(path), captions, np.arange(len(captions)))
-    if features:
-        corpus.features = rows = FeatureFile(features)
-        each, left = divmod(len(captions), len(rows))
-        if left or not each:
-            cause = f"{len(captions)} captions don't divide among {len(rows)} rows of {features}"
-            raise InputError(path, cause)
-        corpus.image_rows = rows.first_equal_rows() if each == 1 else corpus.image_rows // each
-    if trees:
-        gold = read_trees(trees)
-        if len(gold) != sum(map(bool, captions)):
-            raise InputError(trees, f"holds {len(gold)} trees for {len(captions)} captions")
-        remaining = iter(gold)
-        corpus.trees = [next(remaining) if caption else Tree([], []) for caption in captions]
-        for number, (caption, tree) in enumerate(zip(captions, corpus.trees), 1):
-            if "".join(filter(str.isalnum, "".join(caption).lower())) != "".join(
-                filter(str.isalnum, "".join(tree.tokens).lower())
-            ):
-                raise InputError(path, f"differs from its tree in {trees}", number)
-        corpus.captions = [list(tree.tokens) for tree in corpus.trees]
+    """Captions, with the features and gold trees that are named or lie beside them.
+
+    `split` is a split's name, several joined by "+", "all", or a file that lists images.
+    `format`, the columns and `tokenized` are told from the content unless they are given.
+    """
+    file = open_captions(path, format, split, caption_column, image_column, language, tokenized)
+    corpus = to_corpus(file, features, trees)
+    if split is None and len(file.splits) > 1:
+        cause = f"has the splits {', '.join(file.splits)}; choose one with the `split` option"
+        raise InputError(path, f'{cause}, or say "all"')
     return corpus
 
 
-def _beside(path: Path, ending: str) -> Path | None:
-    sibling = path.with_name(path.name.removesuffix("caps.txt") + ending)
-    return sibling if path.name.endswith("caps.txt") and sibling.exists() else None
+def open_captions(
+    path: PathLike,
+    format: str | None = None,
+    split: str | None = None,
+    caption_column: str | None = None,
+    image_column: str | None = None,
+    language: str = "en",
+    tokenized: bool | None = None,
+) -> CaptionFile:
+    """The chosen captions of a file, with their language and tokenisation settled."""
+    path = Path(path)
+    if split and path.is_dir() and (inside := _split_file(path, split)):
+        path, split = inside, None
+    if (path.parent / record.MOVING_IN).exists():
+        raise InputError(path, "`vgnsl prepare` didn't finish writing this folder; run it again")
+    file = read_captions(
+        path,
+        format=format,
+        caption_column=caption_column,
+        image_column=image_column,
+        language=language,
+        tokenized=tokenized,
+    )
+    file.language = file.language or language
+    if tokenized is not None:
+        file.tokenized = tokenized
+    elif file.tokenized is None:
+        prepared = path.name in [f"{name}_caps.txt" for name in record.prepared_splits(path.parent)]
+        file.tokenized = prepared or looks_tokenized(file.captions, file.language)
+    if split and split != "all":
+        if Path(split).is_file() and split_name(split) not in file.splits:
+            listed = listed_images(file, split)
+            file.captions = [caption for caption in file.captions if caption.image in listed]
+        else:
+            file.keep_splits(split)
+    return file
+
+
+def listed_images(file: CaptionFile, listing: PathLike) -> set[str]:
+    """Those of the captions' images that a file lists."""
+    names = [caption.image for caption in file.captions if caption.image]
+    listed = read_names(listing)
+    found = match_names(names, listed, listing)
+    if not found:
+        raise InputError(listing, f"lists none of the images of {file.path}")
+    matched = set(found.values())
+    absent = [name for name in dict.fromkeys(listed) if name not in matched]
+    file.skip(f"images of {listing} that have no captions", absent)
+    return set(found)
+
+
+def to_corpus(file: CaptionFile, features: PathLike | None, trees: PathLike | None) -> Corpus:
+    """Pair and tokenise. Afterwards `file.captions` goes with the corpus, caption by caption."""
+    if file.format != "trees" and not file.path.is_dir():
+        features = features or beside(file.path, "ims.npy")
+        found = beside(file.path, "trees.txt") or beside(file.path, "ground-truth.txt")
+        if found and not trees:
+            pair_trees(file, found, named=False)
+    if trees:
+        pair_trees(file, Path(trees), named=True)
+    rows = FeatureFile(features) if features else None
+    image_rows = number_images(file) if rows is None else pair_features(file, rows)
+    tokens = tokens_of(file)
+    gold = None
+    if any(caption.tree for caption in file.captions):
+        gold = [caption.tree or Tree([], []) for caption in file.captions]
+    return Corpus(str(file.path), tokens, image_rows, rows, gold)
+
+
+def _split_file(folder: Path, split: str) -> Path | None:
+    """A split's captions in a folder that has the authors' layout or VC-PCFG's."""
+    for path in sorted(folder.glob("*_caps.*")):
+        if split_name(path.name.rpartition("_caps.")[0]) == split_name(split):
+            return path
+    return None

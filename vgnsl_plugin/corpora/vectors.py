@@ -6,7 +6,7 @@ import numpy as np
 from tqdm import tqdm
 
 from vgnsl_plugin.errors import InputError
-from vgnsl_plugin.files import PathLike, read_lines
+from vgnsl_plugin.files import PathLike, stream_lines
 from vgnsl_plugin.text.words import normalise
 
 
@@ -19,7 +19,7 @@ def read_vectors(path: PathLike, wanted: set[str]) -> dict[str, np.ndarray]:
     folded: dict[str, np.ndarray] = {}
     width = count = 0
     promised = None
-    lines = tqdm(read_lines(path), Path(path).name, unit="word", delay=5, leave=False)
+    lines = tqdm(stream_lines(path), Path(path).name, unit="word", delay=5, leave=False)
     for number, line in enumerate(lines, 1):
         # Only spaces and tabs separate: fastText has words made of other white space.
         line = line.replace("\t", " ").strip(" ")

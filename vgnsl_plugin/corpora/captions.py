@@ -1,0 +1,94 @@
+"""What a caption file says, whatever its format, before any tokenising or pairing."""
+
+import logging
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from vgnsl_plugin.errors import InputError
+from vgnsl_plugin.trees.tree import Tree
+
+logger = logging.getLogger(__name__)
+
+_SPLIT_NAMES = {
+    "training": "train",
+    "val": "dev",
+    "valid": "dev",
+    "validation": "dev",
+    "development": "dev",
+    "testing": "test",
+}
+
+
+@dataclass(slots=True)
+class Caption:
+    """`image` names the photo, and `image_number` is the id that COCO also gives it."""
+
+    text: str
+    line: int | None = None
+    image: str | None = None
+    split: str | None = None
+    image_number: str | None = None
+    tree: Tree | None = None
+
+
+@dataclass
+class CaptionFile:
+    """`tokenized` and `language` are None unless the format settles them."""
+
+    path: Path
+    format: str
+    captions: list[Caption]
+    tokenized: bool | None = None
+    language: str | None = None
+    blank_tail: int = 0
+    """Blank lines at the end, which are captions only if the counts need them to be."""
+    skipped: list[str] = field(default_factory=list)
+
+    @property
+    def has_names(self) -> bool:
+        return any(caption.image for caption in self.captions)
+
+    @property
+    def splits(self) -> list[str]:
+        return list(dict.fromkeys(caption.split for caption in self.captions if caption.split))
+
+    def skip(self, reason: str, items: Sequence[object]) -> None:
+        """Count and report things that are left out."""
+        if items:
+            self.skipped.append(f"{len(items):,} {reason}: {sample(items)}")
+            logger.warning("%s: left out %s", self.path, self.skipped[-1])
+
+    def divide_among(self, count: int) -> int:
+        """How many consecutive captions each of `count` images has; 0 if they don't divide."""
+        lacking = -len(self.captions) % count
+        if lacking > self.blank_tail:
+            return 0
+        if lacking:
+            logger.warning("%s: %d blank last lines count as empty captions", self.path, lacking)
+            first = len(self.captions) + 1
+            self.captions += [Caption("", line) for line in range(first, first + lacking)]
+        self.blank_tail = 0
+        return len(self.captions) // count
+
+    def keep_splits(self, request: str) -> None:
+        """Keep the splits named as in "train" or "train+restval"."""
+        wanted = [split_name(name) for name in request.split("+")]
+        splits = self.splits
+        if unknown := [name for name in wanted if name not in splits]:
+            known = f"its splits are {', '.join(splits)}" if splits else "it has no splits"
+            raise InputError(self.path, f"has no split {unknown[0]!r}: {known}")
+        self.captions = [caption for caption in self.captions if caption.split in wanted]
+
+
+def split_name(name: str) -> str:
+    """One spelling for each split: `val` and `validation` are `dev`."""
+    name = name.strip().lower()
+    return _SPLIT_NAMES.get(name, name)
+
+
+def sample(items: Sequence[object], size: int = 5) -> str:
+    """The first few items, for a message."""
+    shown = ", ".join(re.sub(r"[\x00-\x1f]", " ", str(item))[:80] for item in items[:size])
+    return shown if len(items) <= size else f"{shown} and {len(items) - size:,} more"

@@ -1,0 +1,145 @@
+"""Finding the caption and the image among named columns, in tables and in JSON records."""
+
+import ast
+import json
+import re
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from vgnsl_plugin.corpora.captions import Caption, CaptionFile, sample, split_name
+from vgnsl_plugin.corpora.names import clean_name, is_photo_name
+from vgnsl_plugin.errors import InputError
+
+Record = tuple[int | None, dict[str, Any]]
+"""A line number, and the values by `column_key`."""
+
+_IMAGE_NAME = re.compile(r"(image|img|photo|picture|file)_?(name|path|file|file_?name|id)?|path")
+_CAPTION_NAME = re.compile(r"(caption|comment|sentence|description|text|raw|token)s?(_?\d+)?")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The names that the user gave, if any."""
+
+    caption: str | None = None
+    image: str | None = None
+
+    def names_caption(self, cell: str) -> bool:
+        key = column_key(cell)
+        return key == column_key(self.caption) if self.caption else is_caption_name(key)
+
+    def names_image(self, cell: str) -> bool:
+        key = column_key(cell)
+        if self.image:
+            return key == column_key(self.image)
+        return key == "id" or _IMAGE_NAME.fullmatch(key) is not None
+
+
+def column_key(name: str) -> str:
+    return re.sub(r"[\s-]+", "_", name.strip().casefold())
+
+
+def is_caption_name(key: str) -> bool:
+    return _CAPTION_NAME.fullmatch(key) is not None
+
+
+def choose(
+    records: list[Record], wanted: Columns, file: CaptionFile
+) -> tuple[list[str], str | None]:
+    """The caption columns (several if they are numbered), and the image column if there is one."""
+    rows = [row for _, row in records[:200]]
+    keys = list(dict.fromkeys(key for row in rows for key in row))
+
+    def named(name: str) -> str:
+        if column_key(name) not in keys:
+            raise InputError(file.path, f"has no column {name!r}; it has {sample(keys, 20)}")
+        return column_key(name)
+
+    def mostly(key: str, test: Callable[[str], bool]) -> bool:
+        values = [str(row[key]) for row in rows if row.get(key)]
+        return 2 * sum(map(test, values)) > len(values)
+
+    def only(found: list[str], role: str) -> str:
+        if len(found) != 1:
+            cause = f"can't tell which column holds the {role}s: {sample(found or keys, 20)}"
+            raise InputError(file.path, f"{cause}. Name it with --{role}-column ({role}_column)")
+        return found[0]
+
+    image = None
+    photos = [key for key in keys if mostly(key, is_photo_name)]
+    by_name = [key for key in keys if _IMAGE_NAME.fullmatch(key)]
+    if wanted.image:
+        image = named(wanted.image)
+    elif "file_name" in keys:
+        image = "file_name"
+    elif found := [key for key in photos if key in by_name] or photos or by_name:
+        image = only(found, "image")
+    elif "id" in keys:
+        image = "id"
+    if wanted.caption:
+        return [named(wanted.caption)], image
+
+    others = [key for key in keys if key not in (image, "split", *by_name)]
+    known = [key for key in others if is_caption_name(key)]
+    known = [key for key in known if not key.startswith("token")] or known
+    known = [key for key in known if key.startswith("caption")] or known
+    if len(known) > 1 and len({key.rstrip("0123456789") for key in known}) == 1:
+        return known, image
+    prose = [key for key in others if mostly(key, lambda value: " " in value.strip())]
+    words = [key for key in others if not mostly(key, lambda value: value.strip().isdecimal())]
+    return [only(known or prose or words, "caption")], image
+
+
+def fill(file: CaptionFile, records: list[Record], keys: list[str], image: str | None) -> None:
+    """Add the records' captions to the file."""
+    if keys == ["tokens"]:
+        file.tokenized = True
+    nameless = []
+    for position, (line, row) in enumerate(records, 1):
+        name = image and as_name(row.get(image), file, line)
+        if image and not name:
+            nameless.append(f"line {line}" if line else f"record {position}")
+            continue
+        split = split_name(str(row.get("split") or "")) or None
+        for key in keys:
+            value = _as_list(row.get(key))
+            if isinstance(value, list) and key != "tokens":
+                texts = [as_text(item, file, line) for item in value]
+            else:
+                texts = [as_text(value, file, line)]
+            file.captions += [Caption(text, line, name, split) for text in texts]
+    file.skip("rows that name no image", nameless)
+
+
+def as_name(value: Any, file: CaptionFile, line: int | None = None) -> str:
+    if isinstance(value, list | dict):
+        raise InputError(file.path, f"{sample([value])} is not the name of an image", line)
+    return "" if value is None else clean_name(as_text(str(value), file, line), file.path, line)
+
+
+def as_text(value: Any, file: CaptionFile, line: int | None = None) -> str:
+    """A caption from a string, a list of tokens, or nothing."""
+    if value is None or value != value:  # pandas writes NaN for an empty cell
+        return ""
+    if isinstance(value, list) and all(isinstance(token, str) for token in value):
+        value = " ".join(value)
+    if not isinstance(value, str):
+        raise InputError(file.path, f"the caption {sample([value])} is not text", line)
+    if broken := re.search("[\0\ud800-\udfff]", value):
+        cause = f"{value[:60]!a} has U+{ord(broken[0]):04X}, which is not a character of text"
+        raise InputError(file.path, cause, line)
+    return value
+
+
+def _as_list(value: Any) -> Any:
+    """Tables hold a list of captions as its JSON or Python spelling."""
+    if isinstance(value, str) and re.fullmatch(r"""\[\s*["'].*["']\s*\]""", value, re.DOTALL):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            for parse in (json.loads, ast.literal_eval):
+                with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                    return parse(value)
+    return value

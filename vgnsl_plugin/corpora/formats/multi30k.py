@@ -1,0 +1,74 @@
+"""Multi30K as published: `raw/` and `tok/` caption files, aligned with `image_splits/`."""
+
+import re
+from pathlib import Path
+
+from vgnsl_plugin.corpora.captions import Caption, CaptionFile, split_name
+from vgnsl_plugin.corpora.names import read_names
+from vgnsl_plugin.errors import InputError
+from vgnsl_plugin.files import read_lines
+
+_NAME = re.compile(
+    r"(?P<split>\w+)(?P<tok>\.lc\.norm\.tok)?(\.(?P<number>\d))?\.(?P<language>(?!gz)[a-z]{2})(\.gz)?"
+)
+
+
+def holds(path: Path) -> bool:
+    if path.is_dir():
+        return (path / "image_splits").is_dir()
+    name = _NAME.fullmatch(path.name)
+    return bool(name and (name["tok"] or _image_list(path, name["split"])))
+
+
+def read(path: Path, language: str, tokenized: bool | None) -> CaptionFile:
+    """A file, together with its parallel files in task 2; or every split of a task's folder."""
+    if not path.is_dir():
+        return _read_split(path)
+    kinds = {None: ("tok", "raw"), True: ("tok",), False: ("raw",)}[tokenized]
+    languages = set()
+    for kind in kinds:
+        files = [
+            (p, name) for p in sorted(path.glob(f"{kind}/*")) if (name := _NAME.fullmatch(p.name))
+        ]
+        languages |= {name["language"] for _, name in files}
+        by_split = {name["split"]: p for p, name in files if name["language"] == language}
+        if by_split:
+            captions = [caption for p in by_split.values() for caption in _read_split(p).captions]
+            return CaptionFile(path, "multi30k", captions, kind == "tok", language)
+    cause = f"has no {language!r} captions in {' or '.join(kinds)}/"
+    raise InputError(path, f"{cause}; its languages are {', '.join(sorted(languages)) or 'none'}")
+
+
+def _image_list(path: Path, split: str) -> Path | None:
+    folder = path.absolute().parent.parent / "image_splits"
+    lists = [folder / f"{split}.txt", folder / f"{split}_images.txt"]
+    return next(filter(Path.exists, lists), None)
+
+
+def _read_split(path: Path) -> CaptionFile:
+    name = _NAME.fullmatch(path.name)
+    if not name:
+        raise InputError(path, "is not named like Multi30K's val.de.gz or val.lc.norm.tok.de")
+    columns = {path: read_lines(path)}
+    if name["number"]:
+        before, after = path.name[: name.start("number")], path.name[name.end("number") :]
+        parallel = sorted(path.parent.glob(f"{before}[0-9]{after}"))
+        columns = {other: columns.get(other) or read_lines(other) for other in parallel}
+    listing = _image_list(path, name["split"])
+    names = read_names(listing) if listing else []
+    count = len(names) or max(map(_filled_length, columns.values()))
+    for other, lines in columns.items():
+        if not _filled_length(lines) <= count <= len(lines):
+            expected = f"{listing} names {count} images" if listing else f"its fellows have {count}"
+            raise InputError(other, f"has {_filled_length(lines)} captions, but {expected}")
+    split = split_name(name["split"])
+    captions = [
+        Caption(lines[index], index + 1, names[index] if names else None, split)
+        for index in range(count)
+        for lines in columns.values()
+    ]
+    return CaptionFile(path, "multi30k", captions, bool(name["tok"]), name["language"])
+
+
+def _filled_length(lines: list[str]) -> int:
+    return next((n for n in range(len(lines), 0, -1) if lines[n - 1].strip()), 0)

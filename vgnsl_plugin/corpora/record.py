@@ -1,0 +1,46 @@
+"""`corpus.json`: how a prepared corpus was made."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from vgnsl_plugin.errors import InputError
+from vgnsl_plugin.files import PathLike, read_text
+
+NAME = "corpus.json"
+WORK_FOLDER = ".unfinished"
+MOVING_IN = f"{WORK_FOLDER}/moving-in"
+"""Exists while `prepare` replaces a folder's files, when they may not belong together."""
+
+_FORMAT, _VERSION = "vgnsl-corpus", 1
+
+
+def record_text(fields: dict[str, Any]) -> str:
+    record = {"format": _FORMAT, "version": _VERSION, **fields}
+    return json.dumps(record, indent=2, ensure_ascii=False) + "\n"
+
+
+def read_record(corpus: PathLike) -> dict[str, Any]:
+    """The record of a prepared corpus, from its folder or from the file itself."""
+    path = Path(corpus, NAME) if Path(corpus).is_dir() else Path(corpus)
+    try:
+        record = json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise InputError(path, f"is not valid JSON: {error.msg}", error.lineno) from None
+    if not isinstance(record, dict) or record.get("format") != _FORMAT:
+        raise InputError(path, "is not the record of a prepared corpus")
+    if record.get("version") != _VERSION:
+        cause = f"has version {record.get('version')}, but this release reads version {_VERSION}"
+        raise InputError(path, f"{cause}; upgrade vgnsl_plugin")
+    for key in ("encoder", "preprocessing", "splits"):
+        if not isinstance(record.get(key), dict):
+            raise InputError(path, f"lacks {key!r}")
+    return record
+
+
+def prepared_splits(folder: Path) -> list[str]:
+    """The splits that `prepare` wrote in this folder, as far as a readable record tells."""
+    try:
+        return list(read_record(folder / NAME)["splits"])
+    except InputError:
+        return []

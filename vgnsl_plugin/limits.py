@@ -1,0 +1,15 @@
+"""Limits on input, far above real use, so that a wrong file is refused at once."""
+
+MAX_TOKENS = 10_000
+"""In one caption or tree."""
+
+MAX_TREE_DEPTH = 30_000
+"""Room for the deepest binary tree over `MAX_TOKENS`, with tags and unary chains."""
+
+MAX_LINE_LENGTH = 1_000_000
+"""In characters. A JSON document is exempt, since it is usually one line."""
+
+MAX_TEXT_BYTES = 1 << 30
+"""Of a text file, after decompression. Word vectors are streamed and may be larger."""
+
+MAX_IMAGE_PIXELS = 150_000_000
