@@ -1,0 +1,1 @@
+"""Runs over seeds, checkpoint selection, tables and plots."""

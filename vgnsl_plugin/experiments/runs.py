@@ -1,0 +1,138 @@
+"""One training run: what identifies it, and what its folder holds."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from allennlp.common.params import Params, with_overrides
+
+from vgnsl_plugin.errors import InputError
+from vgnsl_plugin.files import PathLike, replacing
+from vgnsl_plugin.resources import CONFIGS
+
+VERSION = 1
+"""Of a run's folder: its summary, and the files that the summary vouches for."""
+
+_SAMPLE_BYTES = 1 << 24
+
+
+@dataclass(frozen=True)
+class Run:
+    """`config` has the overrides and the seed in it. Epochs count from 1."""
+
+    name: str
+    config: dict[str, Any]
+    folder: Path
+    keep_epochs: bool = False
+
+    @property
+    def seed(self) -> int:
+        return self.config["pytorch_seed"]
+
+    @property
+    def planned_epochs(self) -> int:
+        return self.config["trainer"].get("num_epochs", 20)
+
+    @property
+    def finished(self) -> bool:
+        return (self.folder / "run.json").exists()
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """`epochs`, the model's own `best_epoch`, `cpu_seconds` and the `captions` trained on."""
+        path = self.folder / "run.json"
+        summary = read_json(path)
+        if summary.get("version") != VERSION:
+            raise InputError(path, f"is not of version {VERSION}, which this release reads")
+        return summary
+
+    def mark_finished(self, **summary: Any) -> None:
+        write_json(self.folder / "run.json", {"version": VERSION, **summary})
+
+    def weights_file(self, epoch: int) -> Path:
+        return self.folder / "epochs" / f"{epoch}.th"
+
+    def spans_file(self, epoch: int) -> Path:
+        return self.folder / "epochs" / f"{epoch}.npz"
+
+    def spans(self, epoch: int) -> np.ndarray:
+        """That epoch's trees of the validation captions, as `corpus_spans` gives them."""
+        with np.load(self.spans_file(epoch)) as stored:
+            return stored["spans"]
+
+
+def plan_runs(
+    config: PathLike,
+    overrides: Mapping[str, Any],
+    seeds: list[int],
+    output: PathLike,
+    keep_epochs: bool = False,
+) -> list[Run]:
+    """One run a seed, trained or not. Equal settings on equal data get the same folder."""
+    path = find_config(config)
+    try:
+        resolved = with_overrides(Params.from_file(path).params, dict(overrides))
+    except (RuntimeError, ValueError) as error:
+        raise InputError(path, str(error).strip()) from None
+    if "distributed" in resolved:
+        raise InputError(path, "is distributed, but here each run gets one process")
+    resolved.pop("pytorch_seed", None)
+    identity = json.dumps([_by_content(resolved), keep_epochs], sort_keys=True)
+    digest = hashlib.sha256(identity.encode()).hexdigest()[:10]
+    parent = Path(output, "runs", f"{resolved.get('model', {}).get('type')}-{digest}")
+    return [
+        Run(path.stem, resolved | {"pytorch_seed": seed}, parent / f"seed{seed}", keep_epochs)
+        for seed in seeds
+    ]
+
+
+def find_config(config: PathLike) -> Path:
+    """A file, or the name of a config in ./training_configs or among those that we ship."""
+    name = f"{config}.jsonnet"
+    for path in (Path(config), Path("training_configs", name), CONFIGS / name):
+        if path.is_file():
+            return path
+    raise InputError(config, "no such file, and not the name of a training config")
+
+
+def fingerprint(path: PathLike) -> str:
+    """A digest of a file's size and of both its ends; features can be gigabytes."""
+    size = Path(path).stat().st_size
+    digest = hashlib.sha256(str(size).encode())
+    with open(path, "rb") as stream:
+        digest.update(stream.read(_SAMPLE_BYTES))
+        stream.seek(max(stream.tell(), size - _SAMPLE_BYTES))
+        digest.update(stream.read())
+    return digest.hexdigest()[:16]
+
+
+def _by_content(value: Any) -> Any:
+    """The config with files named by what they hold, so that data may move but not change."""
+    if isinstance(value, dict):
+        return {key: _by_content(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_by_content(item) for item in value]
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    if isinstance(value, str) and set(value) & set("./") and Path(value).is_file():
+        features = Path(value.removesuffix("caps.txt") + "ims.npy")
+        return [fingerprint(path) for path in (Path(value), features) if path.is_file()]
+    return value
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_text(encoding="utf-8"))
+    except ValueError as error:
+        raise InputError(path, f"is damaged: {error}") from None
+
+
+def write_json(path: Path, content: Any) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as partial:
+        partial.write_text(json.dumps(content, indent=1, ensure_ascii=False), encoding="utf-8")
