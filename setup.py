@@ -25,7 +25,7 @@ CURRENT_STACK = [
     "transformers>=4.49,<4.50",
 ]
 CLASSIC_STACK = ["allennlp==2.10.1", "click<8.2", "numpy<2"]
-BOTH_STACKS = ["matplotlib", "overrides>=7", "pillow"]
+BOTH_STACKS = ["filelock", "matplotlib", "overrides>=7", "pillow"]
 
 setup(
     name="vgnsl_plugin",
@@ -49,11 +49,19 @@ setup(
             *(f'{name}; python_version >= "3.11"' for name in CURRENT_STACK),
             *(f'{name}; python_version < "3.11"' for name in CLASSIC_STACK),
         ],
-        "dev": ["build", "hypothesis", "mypy", "nltk", "pytest", "pytest-xdist", "ruff"],
+        "dev": [
+            "build",
+            "hypothesis",
+            "mypy",
+            "nltk",
+            "pytest",
+            "pytest-xdist",
+            "ruff",
+            "setuptools>=70.1",
+        ],
     },
     entry_points={
         "console_scripts": ["vgnsl = vgnsl_plugin.cli:main"],
         "spacy_factories": ["vgnsl_parser = vgnsl_plugin.pipeline.factory:make_parser"],
-        "spacy_scorers": ["vgnsl_plugin.scorer.v1 = vgnsl_plugin.pipeline.factory:make_scorer"],
     },
 )

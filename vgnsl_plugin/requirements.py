@@ -29,7 +29,7 @@ def _train_requirement() -> str:
     origin = json.loads(next(filter(None, records), "{}"))
     url = origin.get("url", "<wheel or git URL>")
     if origin.get("dir_info", {}).get("editable"):
-        return f'-e "vgnsl_plugin[train] @ {url}"'
+        return f'-e "{url}[train]"'
     if vcs := origin.get("vcs_info"):
         url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
     return f'"vgnsl_plugin[train] @ {url}"'

@@ -14,7 +14,11 @@ from vgnsl_plugin import __version__
 from vgnsl_plugin.errors import InputError
 
 _SUBCOMMANDS = [
+    "parse",
     "score",
+    "prepare",
+    "check",
+    "init",
 ]
 
 

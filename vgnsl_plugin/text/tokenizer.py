@@ -1,9 +1,23 @@
-"""Raw text to tokens, in the style of the training captions."""
+"""Raw text to tokens, in the style of the training captions.
 
+The words are spaCy's tokens for the language, without whitespace and with hyphenated words
+whole. Words are only ever runs of tokens, so the spaCy component can show the parser the same
+words and still keep the user's tokens.
+"""
+
+import re
+import unicodedata
+from collections.abc import Sequence
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from vgnsl_plugin.errors import InputError
+from vgnsl_plugin.trees.tree import Span
+
+if TYPE_CHECKING:
+    from spacy.tokens import Doc
+
+_HYPHEN_OR_SPACE = re.compile(r"[-\s]")
 
 
 @cache
@@ -17,20 +31,50 @@ def _spacy_tokenizer(language: str) -> Any:
 
 
 def tokenize(text: str, language: str = "en") -> list[str]:
-    """spaCy's tokens for the language, without whitespace and with `t-shirt` kept whole."""
-    tokens: list[str] = []
-    pieces = [token for token in _spacy_tokenizer(language)(text) if not token.is_space]
-    glue_next = False
-    for index, piece in enumerate(pieces):
-        inner_hyphen = (
-            piece.text == "-"
-            and 0 < index < len(pieces) - 1
-            and text[piece.idx - 1].isalnum()
-            and text[piece.idx + 1].isalnum()
-        )
-        if inner_hyphen or glue_next:
-            tokens[-1] += piece.text
+    """The words of a text.
+
+    >>> tokenize("A girl's t-shirt isn't red.")
+    ['A', 'girl', "'s", 't-shirt', 'is', "n't", 'red', '.']
+    """
+    doc = _spacy_tokenizer(language)(text)
+    return regroup(doc, 0, [token.text for token in doc])[0]
+
+
+def regroup(doc: "Doc", start: int, texts: list[str]) -> tuple[list[str], list[Span] | None]:
+    """The words made by the tokens from `start` on, whose texts are given.
+
+    With them come the tokens of `doc` that each covers, or None if every token is a word.
+    """
+    if not _HYPHEN_OR_SPACE.search("".join(texts)):
+        return texts, None
+    words: list[str] = []
+    extents: list[Span] = []
+    for index, text in enumerate(texts):
+        at = start + index
+        if text.isspace():
+            continue
+        if index and _inside_word(doc, start, texts, index):
+            words[-1] += text
+            extents[-1] = (extents[-1][0], at + 1)
         else:
-            tokens.append(piece.text)
-        glue_next = inner_hyphen
-    return tokens
+            words.append(text)
+            extents.append((at, at + 1))
+    return words, extents
+
+
+def _inside_word(doc: "Doc", start: int, texts: Sequence[str], index: int) -> bool:
+    """Whether the gap before this token touches a hyphen with a letter or digit on each side."""
+    if texts[index - 1][-1] != "-" and texts[index][0] != "-":
+        return False
+    before, after = (
+        "".join(texts[i] + doc[start + i].whitespace_ for i in side if 0 <= i < len(texts))
+        for side in ((index - 2, index - 1), (index, index + 1))
+    )
+    return any(
+        len(around) == 3 and around[1] == "-" and _is_letter(around[0]) and _is_letter(around[2])
+        for around in (before[-2:] + after[0], before[-1] + after[:2])
+    )
+
+
+def _is_letter(character: str) -> bool:
+    return unicodedata.category(character)[0] in "LMN"  # digits and combining accents count

@@ -49,6 +49,12 @@ class Tree:
 
         return to_brackets(self)
 
+    def _repr_svg_(self) -> str:
+        """The picture that a notebook shows."""
+        from vgnsl_plugin.trees.drawing import to_svg
+
+        return to_svg(self)
+
 
 def in_preorder(spans: Iterable[Span]) -> list[Span]:
     """The distinct spans of two or more tokens, parents first and left to right."""

@@ -1,0 +1,50 @@
+PYTHON ?= python3
+VENV ?= .venv
+PYTEST_FLAGS ?= -n 2 --dist loadfile
+
+BIN := $(VENV)/bin
+READY := $(VENV)/.installed
+RUN := runs/make_demo
+GOLD := fixtures/demo/dev_trees.txt
+
+.PHONY: demo test lint install lock
+
+demo: $(READY)
+	ALLENNLP_LOG_LEVEL=WARNING $(BIN)/allennlp train training_configs/vgnsl_hi.jsonnet -s $(RUN) --force
+	@for model in random $(RUN)/model.tar.gz; do \
+		printf '\nScores of %s on the synthetic demo corpus\n' $$model; \
+		$(BIN)/vgnsl parse --model $$model --gold $(GOLD) | $(BIN)/vgnsl score $(GOLD) - || exit; \
+	done
+	@printf '\nTrees of the trained model, with the concreteness of each word\n\n'
+	@sed -n '1p;6p;11p' fixtures/demo/dev_caps.txt | \
+		$(BIN)/vgnsl parse --model $(RUN)/model.tar.gz --tokenized --format text --shade concreteness
+
+test: $(READY)
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest $(PYTEST_FLAGS)
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+install: $(READY)
+
+# --no-deps, because AllenNLP's own pins can't be met on these Pythons.
+$(READY): requirements.lock setup.py
+	@python=$(PYTHON); [ ! -x $(BIN)/python ] || python=$(BIN)/python; \
+	$$python -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))' || { \
+		echo "make needs Python 3.11 to 3.13, and $$python is $$($$python -V 2>&1)."; \
+		echo "Choose one: make PYTHON=python3.12 VENV=.venv312. For 3.10, see docs/install.md."; \
+		exit 1; } >&2
+	[ -x $(BIN)/pip ] || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --no-deps --no-compile -r requirements.lock
+	$(BIN)/python -m pip install --no-deps --no-build-isolation -e .
+	touch $@
+
+# Needs uv. Versions that are already in the file are kept; delete a line to upgrade it.
+lock:
+	sed '/^allennlp==/d' requirements.lock > requirements.lock.new
+	uv pip compile setup.py --extra train --extra dev --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet --output-file requirements.lock.new
+	{ echo allennlp==2.10.1; cat requirements.lock.new; } > requirements.lock
+	rm requirements.lock.new

@@ -1,0 +1,141 @@
+import io
+import json
+import os
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import pytest
+
+from tests.toy_parser import ToyParser
+from vgnsl_plugin import InputError, load_parser
+from vgnsl_plugin.cli import main
+from vgnsl_plugin.streaming import line_batches
+
+
+@pytest.fixture
+def parse(tmp_path, capsys):
+    def run(text, *options):
+        (tmp_path / "in.txt").write_bytes(text.encode())
+        assert main(["parse", str(tmp_path / "in.txt"), *options]) == 0
+        return capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def toy(monkeypatch):
+    monkeypatch.setattr("vgnsl_plugin.cli.parse.load_parser", lambda *_: ToyParser())
+
+
+def test_every_line_gets_one_record(parse, monkeypatch):
+    monkeypatch.setattr("vgnsl_plugin.streaming.BATCH_LINES", 2)
+    text = "\ufeffA t-shirt.\r\n\n \nyes\na\u2028(b)"
+    assert parse(text, "--model", "left", "--format", "paper").out.split("\n") == [
+        *["( ( A t-shirt ) . )", "", "", "( yes )", "( ( ( a -LRB- ) b ) -RRB- )", ""]
+    ]
+
+
+def test_tokenised_text_is_left_as_it_is_for_the_default_model(parse):
+    tokens = ["A", "dog's", "ball", "on", "grass."]
+    assert parse(" ".join(tokens), "--tokenized").out == f"{load_parser().parse([tokens])[0]}\n"
+
+
+def test_json_lines(parse, toy):
+    first, empty = map(json.loads, parse("Cats nap\n\n", "--format", "jsonl").out.splitlines())
+    assert first == {
+        "tokens": ["Cats", "nap"],
+        "trees": "(X (XX Cats) (XX nap))",
+        "constituents": [[0, 2]],
+        "confidences": [0.5],
+        "concreteness": [0.4, 0.3],
+    }
+    assert (empty["tokens"], empty["trees"]) == ([], "")
+
+
+@pytest.mark.parametrize("form", ["text", "svg", "html"])
+@pytest.mark.parametrize(
+    ("options", "shown"),
+    [
+        ([], (True, False)),
+        (["--shade", "concreteness"], (False, True)),
+        (["--shade", "both"], (True, True)),
+        (["--shade", "none"], (False, False)),
+    ],
+)
+def test_shading(parse, toy, form, options, shown):
+    out, err = parse("Cats nap\n\n", "--format", form, *options)
+    assert ("0.50" in out, "0.40" in out, err) == (*shown, "")
+
+
+def test_shading_by_what_the_model_lacks_warns(parse):
+    options = ["--model", "left", "--format", "text"]
+    assert parse("a b", *options).err == ""
+    assert "no concreteness and no confidence" in parse("a b", *options, "--shade", "both").err
+
+
+def test_many_trees_make_one_svg_document_or_one_page(parse, toy):
+    root = ElementTree.fromstring(parse("a b\n\nc d\n", "--format", "svg").out)
+    assert [node.text for node in root.iter() if node.get("class") == "word"] == list("abcd")
+    page = parse("a b\n\n<script>c</script>\n", "--format", "html", "--tokenized").out
+    assert page.count("<figure") == 3
+    assert "<script" not in page and "src=" not in page
+
+
+def test_gold_against_predicted(parse):
+    gold, options = "(S (NP (DT a) (NN cat)) (VBZ naps))", ["--gold", "--model", "right"]
+    assert parse(gold, *options).out == "(X (XX a) (X (XX cat) (XX naps)))\n"
+    record = json.loads(parse(gold, *options, "--format", "jsonl").out)
+    assert record["gold_constituents"] == [[0, 3], [0, 2]]
+    art = parse(gold, *options, "--format", "text").out
+    assert "NP*" in art and "S*" not in art
+    assert parse(gold, *options, "--format", "html").out.count("phrase differs") == 2
+
+
+def test_the_language_sets_the_tokeniser_and_a_mismatch_warns(parse, toy):
+    out, err = parse("z.B. don't", "--language", "de", "--format", "paper")
+    assert out == "( z.B. don't )\n"
+    assert "'en', not 'de'" in err
+
+
+def test_a_missing_file_or_model_is_an_error(capsys):
+    assert main(["parse", "--model", "left", "missing.txt"]) == 1
+    assert main(["parse", "--model", "missing.tar.gz"]) == 1
+    out, err = capsys.readouterr()
+    assert not out and "missing.txt: can't be read" in err and "missing.tar.gz: no such" in err
+
+
+def test_a_pipe_is_answered_before_it_closes():
+    command = [sys.executable, "-m", "vgnsl_plugin", "parse", "--model", "left", "--tokenized"]
+    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, env=environment, **pipes) as process:
+        process.stdin.write("un café\n".encode())
+        process.stdin.flush()
+        assert process.stdout.readline().decode() == "(X (XX un) (XX café))\n"
+        assert process.communicate(b"end", timeout=60)[0] == b"(X (XX end))\n"
+
+
+class Trickle(io.RawIOBase):
+    """A pipe that delivers one byte at a time."""
+
+    def __init__(self, data):
+        self.data = io.BytesIO(data)
+
+    def readable(self):
+        return True
+
+    def readinto(self, buffer):
+        return self.data.readinto(memoryview(buffer)[:1])
+
+
+def piped(monkeypatch, data):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BufferedReader(Trickle(data))))
+    return [line for batch in line_batches("-") for line in batch]
+
+
+def test_a_pipe_gives_the_lines_that_a_file_would(monkeypatch):
+    data = "\ufeffcafe\u0301\r\n\rb\x0cc\n\nend".encode()
+    assert piped(monkeypatch, data) == ["café", "", "b\x0cc", "", "end"]
+    with pytest.raises(InputError, match="standard input, line 2: is not UTF-8"):
+        piped(monkeypatch, b"a\ncaf\xe9\n")

@@ -1,0 +1,144 @@
+"""The examples in the README, in docs/ and in docstrings run.
+
+Each page starts in a new `vgnsl init` folder with one Python namespace. Its `python`, `sh`,
+`bash` and `console` blocks run in order, and must print what they show; `...` matches anything.
+`allennlp train` runs for one epoch. A block is skipped if `<!-- not run: REASON -->` precedes
+it, if it names DATA/, or if it installs something.
+"""
+
+import doctest
+import importlib
+import logging
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.conftest import ROOT
+from vgnsl_plugin.cli import main
+
+PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
+BLOCK = re.compile(r"(<!-- not run: [^\n]*-->\s*)?^ *```(\w*)\n(.*?)^ *```$", re.M | re.S)
+NOT_RUN = re.compile(r"DATA/|^(\$ )?(pip|make|git|python3? -m (pip|venv)) ", re.M)
+QUOTED = re.compile(r"'[^']*'|\"[^\"$`]*\"")
+DOCTEST_FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+
+
+def run_page(text, capfd):
+    namespace = {"__name__": "__main__"}
+    for marker, language, code in BLOCK.findall(text):
+        if marker or NOT_RUN.search(code):
+            continue
+        code = re.sub(rf"(?m)^ {{0,{len(code) - len(code.lstrip(' '))}}}", "", code)
+        if language in ("python", "pycon") and code.startswith(">>>"):
+            example = doctest.DocTestParser().get_doctest(code, namespace, "page", None, 0)
+            report = []
+            runner = doctest.DocTestRunner(optionflags=DOCTEST_FLAGS)
+            runner.run(example, out=report.append, clear_globs=False)
+            assert not report, "".join(report)
+            namespace = example.globs
+        elif language == "python":
+            exec(code, namespace)
+        elif language in ("sh", "bash", "console"):
+            for command, expected in commands(code, prompt="$ " * (language == "console")):
+                capfd.readouterr()
+                run_command(command)
+                printed = "".join(capfd.readouterr())
+                for line in expected:
+                    pattern = ".*".join(map(re.escape, line.strip().split("...")))
+                    assert re.search(pattern, printed), f"{command}\nprinted\n{printed}\nnot {line}"
+
+
+def commands(code, prompt):
+    """Each command, which may take several lines, and the output shown below it."""
+    found, command = [], ""
+    for line in code.splitlines(keepends=True):
+        if not command and not line.startswith(prompt):
+            found[-1][1].append(line)
+            continue
+        command += line if command else line.removeprefix(prompt)
+        syntax = subprocess.run(["bash", "-n"], input=command, capture_output=True, text=True)
+        if not syntax.stderr and not re.search(r"(\\|\||&&)\n$", command):
+            found.append((command.replace("\\\n", ""), []))
+            command = ""
+    assert not command, f"unfinished command: {command}"
+    return found
+
+
+def run_command(command):
+    """Plain calls of our commands stay in this process, which saves their imports."""
+    plain = not re.search(r"[|&;<>$`*]", QUOTED.sub("", command).partition(" #")[0])
+    name, *arguments = (plain and shlex.split(command, comments=True)) or [""]
+    if name == "cd":
+        os.chdir(*arguments)
+    elif name == "vgnsl" and not {"--help", "--version"} & {*arguments}:
+        assert main(arguments) == 0, command
+    elif name == "allennlp":
+        run_allennlp(arguments)
+    else:
+        subprocess.run(["bash", "-eo", "pipefail", "-c", command], check=True)
+
+
+def run_allennlp(arguments):
+    from allennlp.commands import main as allennlp_main
+
+    if arguments[0] == "train":
+        given = [b for a, b in zip(arguments, arguments[1:]) if a in ("-o", "--overrides")]
+        arguments += ["-o", " + ".join([*given, '{"trainer.num_epochs": 1}'])]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sys, "argv", ["allennlp", *arguments])
+        # Training takes these over and doesn't give them back.
+        patch.setattr(logging.root, "handlers", [])
+        patch.setattr(logging.root, "level", logging.root.level)
+        patch.setattr(sys, "excepthook", sys.excepthook)
+        allennlp_main()
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    assert main(["init", "."]) == 0
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_page(page, project, capfd):
+    run_page(page.read_text("utf-8"), capfd)
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        "```python\nassert 1 == 2\n```",
+        "```python\n>>> 1 + 1\n3\n```",
+        "```sh\nvgnsl parse missing.txt\n```",
+        "```sh\ntrue\nfalse | \\\n  cat\n```",
+        "```console\n$ echo 'a\nb'\nc...\n```",
+    ],
+)
+def test_a_wrong_example_fails_unless_it_is_marked(block, capfd):
+    with pytest.raises((AssertionError, subprocess.CalledProcessError)):
+        run_page(block, capfd)
+    run_page(f"<!-- not run: it is wrong -->\n{block}", capfd)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    text = BLOCK.sub("", page.read_text("utf-8"))
+    targets = re.findall(r"\]\((?!\w+:)([^)#\s]+)", text)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize(
+    "path",
+    [path for path in sorted(ROOT.glob("vgnsl_plugin/**/*.py")) if b">>> " in path.read_bytes()],
+    ids=lambda path: path.stem,
+)
+def test_docstrings(path):
+    module = importlib.import_module(".".join(path.relative_to(ROOT).with_suffix("").parts))
+    failed, attempted = doctest.testmod(module, optionflags=doctest.ELLIPSIS)
+    assert attempted and not failed

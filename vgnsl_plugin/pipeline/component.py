@@ -1,0 +1,172 @@
+"""The `vgnsl_parser` pipeline component."""
+
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import srsly
+from spacy.tokens import Doc
+from spacy.training import Example
+from spacy.util import minibatch, raise_error
+from spacy.vocab import Vocab
+
+from vgnsl_plugin.errors import InputError
+from vgnsl_plugin.parsers import storage
+from vgnsl_plugin.parsers.base import Parser
+from vgnsl_plugin.parsers.loading import load_parser
+from vgnsl_plugin.pipeline import extensions, phrases
+from vgnsl_plugin.pipeline.sentences import find_sentences, set_sentences
+from vgnsl_plugin.text.tokenizer import regroup
+from vgnsl_plugin.trees.tree import Span, Tree
+
+
+class Parse(NamedTuple):
+    """A doc's sentences, and its phrases in pre-order, as offsets into its tokens."""
+
+    sentences: list[Span]
+    spans: list[Span]
+    confidences: list[float] | None
+
+
+class ConstituencyParser:
+    """Gives every sentence of a doc a tree. Add it with `nlp.add_pipe("vgnsl_parser")`."""
+
+    def __init__(
+        self,
+        vocab: Vocab,
+        name: str,
+        *,
+        model: str | None,
+        prefix: str,
+        scorer: Callable[..., dict[str, Any]] | None,
+    ) -> None:
+        self.vocab = vocab
+        self.name = name
+        self.scorer = scorer
+        self._model = model
+        self._prefix = prefix
+        self._key = phrases.spans_key(prefix)
+        self._error_handler: Callable[..., Any] = raise_error
+        self._parser: Parser | None = None
+        self._register()
+        # `spacy.load` passes the original config before it calls `from_disk`, and by then the
+        # model may be gone. So a model that can't be loaded is an error only at first use.
+        with suppress(InputError):
+            self._adopt(load_parser(model, vocab.lang))
+
+    def _register(self) -> None:
+        extensions.register(self._prefix)
+        # A token reaches its vocab but not its pipeline; this is how it finds its concreteness.
+        self.vocab.cfg[self._key] = self  # type: ignore[attr-defined]
+
+    def _adopt(self, parser: Parser) -> Parser:
+        warned = self._parser is not None and self._parser.language == parser.language
+        if parser.language not in (None, self.vocab.lang) and not warned:
+            warnings.warn(
+                f"{self.name} has a model of the language {parser.language!r} in a pipeline for "
+                f"{self.vocab.lang!r}, so its trees will be poor. Train one on captions in that "
+                "language (`vgnsl init DIR`, then `allennlp train`; see docs/spacy.md) and pass "
+                "config={'model': 'RUN/model.tar.gz'}",
+                stacklevel=2,
+            )
+        self._parser = parser
+        return parser
+
+    @property
+    def parser(self) -> Parser:
+        """The model, as `load_parser` returns it."""
+        return self._parser or self._adopt(load_parser(self._model, self.vocab.lang))
+
+    def __call__(self, doc: Doc) -> Doc:
+        self.set_annotations([doc], self.predict([doc]))
+        return doc
+
+    def pipe(self, stream: Iterable[Doc], *, batch_size: int = 1000) -> Iterator[Doc]:
+        for docs in minibatch(stream, size=batch_size):
+            try:
+                self.set_annotations(docs, self.predict(docs))
+            except Exception as error:
+                self._error_handler(self.name, self, docs, error)
+            else:
+                yield from docs
+
+    def predict(self, docs: Sequence[Doc]) -> list[Parse]:
+        """Parse the sentences of all the docs as one batch, and change nothing."""
+        boundaries, words, extents = [], [], []
+        for doc in docs:
+            texts = [token.text for token in doc]
+            boundaries.append(find_sentences(doc, texts))
+            for start, end in boundaries[-1]:
+                sentence_words, sentence_extents = regroup(doc, start, texts[start:end])
+                words.append(sentence_words)
+                extents.append(sentence_extents)
+        parsed = zip(self.parser.parse(words), extents)
+        return [_join(sentences, parsed) for sentences in boundaries]
+
+    def set_annotations(self, docs: Sequence[Doc], parses: Sequence[Parse]) -> None:
+        for doc, parse in zip(docs, parses):
+            set_sentences(doc, parse.sentences)
+            phrases.store(doc, self._key, parse.spans, parse.confidences)
+            # Its vocab is not ours if the component was sourced from another pipeline.
+            doc.vocab.cfg[self._key] = self  # type: ignore[attr-defined]
+
+    def score(self, examples: Iterable[Example], **settings: Any) -> dict[str, Any]:
+        return self.scorer(examples, **settings | {"key": self._key}) if self.scorer else {}
+
+    def get_error_handler(self) -> Callable[..., Any]:
+        return self._error_handler
+
+    def set_error_handler(self, error_handler: Callable[..., Any]) -> None:
+        self._error_handler = error_handler
+
+    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        storage.save_parser(self.parser, path)
+
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> "ConstituencyParser":
+        self._adopt(storage.from_files(storage.read_files(path), path))
+        return self
+
+    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        return srsly.msgpack_dumps(storage.to_files(self.parser))
+
+    def from_bytes(self, data: bytes, *, exclude: Iterable[str] = ()) -> "ConstituencyParser":
+        source = f"the bytes given to {self.name}"
+        try:
+            files = srsly.msgpack_loads(data)
+        except (ValueError, TypeError):
+            raise InputError(source, "are truncated or not from its to_bytes()") from None
+        self._adopt(storage.from_files(files, source))
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_parser": storage.to_files(self.parser)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state, _parser=storage.from_files(state["_parser"], state["name"]))
+        self._register()
+
+
+def _join(sentences: list[Span], parsed: Iterator[tuple[Tree, list[Span] | None]]) -> Parse:
+    """Take a tree for each sentence, and move its phrases from words to the doc's tokens."""
+    spans: list[Span] = []
+    confidences: list[float] = []
+    has_confidences = False
+    for (first, last), (tree, extents) in zip(sentences, parsed):
+        has_confidences = has_confidences or tree.confidences is not None
+        scores = tree.confidences or [1.0] * len(tree.spans)
+        if extents is None and tree.spans:
+            spans += [(first + i, first + j) for i, j in tree.spans] if first else tree.spans
+            confidences += scores
+            continue
+        # The root takes in the sentence's outer whitespace, and a word in pieces is a phrase.
+        found = {(first, last): scores[0] if scores else 1.0}
+        if extents and tree.spans:
+            for (i, j), score in zip(tree.spans[1:], scores[1:]):
+                found[extents[i][0], extents[j - 1][1]] = score
+            found |= {(start, end): 1.0 for start, end in extents if end - start > 1}
+        for span in sorted(found, key=lambda span: (span[0], -span[1])):
+            spans.append(span)
+            confidences.append(found[span])
+    return Parse(sentences, spans, confidences if has_confidences else None)

@@ -1,0 +1,152 @@
+"""The `._.` attributes. All are getters over `doc.spans`, so there is nothing else to save."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any
+
+from spacy.tokens import Span as DocSpan
+from spacy.tokens import Token
+
+from vgnsl_plugin.pipeline.phrases import Phrases, phrases_of, spans_key
+from vgnsl_plugin.trees.tree import Span, Tree
+from vgnsl_plugin.trees.writing import PHRASE_LABEL, WORD_LABEL, to_brackets
+
+
+def _locate(item: DocSpan | Token, key: str) -> tuple[Phrases, Span]:
+    phrases = phrases_of(item.doc, key)
+    span = (item.i, item.i + 1) if isinstance(item, Token) else (item.start, item.end)
+    if span not in phrases:
+        raise ValueError(
+            f"Not a constituent: {item.text!r}. Constituents are the sentences as they were when "
+            "parsed, and what their `constituents` and `children` give"
+        )
+    return phrases, span
+
+
+def labels(item: DocSpan | Token, key: str) -> tuple[str, ...]:
+    phrases, span = _locate(item, key)
+    return (PHRASE_LABEL,) if span in phrases.confidences else ()
+
+
+def confidence(item: DocSpan, key: str) -> float | None:
+    phrases, span = _locate(item, key)
+    return phrases.confidences.get(span)
+
+
+def parent(item: DocSpan | Token, key: str) -> DocSpan | None:
+    phrases, span = _locate(item, key)
+    above = phrases.parent(span)
+    return None if above is None else item.doc[above[0] : above[1]]
+
+
+def children(item: DocSpan, key: str) -> Iterator[DocSpan]:
+    phrases, span = _locate(item, key)
+    return (item.doc[start:end] for start, end in phrases.children(span))
+
+
+def constituents(item: DocSpan, key: str) -> Iterator[DocSpan]:
+    phrases, span = _locate(item, key)
+    return (item.doc[start:end] for start, end in phrases.descend(span))
+
+
+def tree(item: DocSpan | Token, key: str) -> Tree:
+    """The tree without whitespace tokens, unless there is nothing else."""
+    phrases, (first, last) = _locate(item, key)
+    tokens = list(item.doc[first:last])
+    is_leaf = [not token.text.isspace() for token in tokens]  # a bare Vocab has no `is_space`
+    if not any(is_leaf):
+        is_leaf = [True] * len(tokens)
+    leaves = [token for token, kept in zip(tokens, is_leaf) if kept]
+    at = [0, *accumulate(map(int, is_leaf))]
+    found = {
+        (at[start - first], at[end - first]): phrases.confidences[start, end]
+        for start, end in phrases.descend((first, last))
+        if at[end - first] - at[start - first] > 1
+    }
+    confidences = [value for value in found.values() if value is not None]
+    tags = [token.tag_ or WORD_LABEL for token in leaves]
+    return Tree(
+        [token.text for token in leaves],
+        list(found),
+        confidences if confidences and len(confidences) == len(found) else None,
+        tags=tags if any(token.tag for token in leaves) else None,
+    )
+
+
+def parse_string(item: DocSpan | Token, key: str) -> str:
+    text = to_brackets(tree(item, key))
+    return text if labels(item, key) else text.removeprefix(f"({PHRASE_LABEL} ")[:-1]
+
+
+def to_nltk(item: DocSpan, key: str) -> Any:
+    """An `nltk.Tree` whose leaves are the tokens' own texts, unescaped."""
+    try:
+        import nltk
+    except ImportError:
+        raise ImportError("to_nltk() needs NLTK: pip install nltk") from None
+
+    flat = tree(item, key)
+    path = [nltk.Tree(PHRASE_LABEL, [])]
+    for event, index in flat.walk():
+        if event == "token":
+            tag = flat.tags[index] if flat.tags else WORD_LABEL
+            path[-1].append(nltk.Tree(tag, [flat.tokens[index]]))
+        elif event == "open":
+            path[-1].append(nltk.Tree(PHRASE_LABEL, []))
+            path.append(path[-1][-1])
+        else:
+            path.pop()
+    return path[0] if not flat.spans and labels(item, key) else path[0][0]
+
+
+def concreteness(token: Token, key: str) -> float | None:
+    component = token.vocab.cfg.get(key)  # type: ignore[attr-defined]
+    if component is None:
+        raise ValueError(
+            "Concreteness belongs to the model and is not saved in docs. Load the docs with the "
+            "vocab of a pipeline that has vgnsl_parser"
+        )
+    return component.parser.concreteness(token.text)
+
+
+@dataclass
+class _Extension:
+    """A function bound to a span group. Unlike a closure, it can be sent to another process."""
+
+    function: Callable[[Any, str], Any]
+    key: str
+    fallback: Callable[[Any], Any] | None
+    """Another package's getter of the same name, such as benepar's, for docs that it parsed."""
+
+    def __call__(self, item: DocSpan | Token) -> Any:
+        if self.fallback and self.key not in item.doc.spans:
+            return self.fallback(item)
+        return self.function(item, self.key)
+
+
+_EXTENSIONS: list[tuple[Any, str, list[Callable[[Any, str], Any]]]] = [
+    (DocSpan, "getter", [parse_string, constituents, children, parent, labels, confidence, tree]),
+    (DocSpan, "method", [to_nltk]),
+    (Token, "getter", [parse_string, parent, labels, concreteness]),
+]
+
+
+def register(prefix: str) -> None:
+    """Runs when a component is made. At import it would break a later `import benepar`."""
+    for owner, kind, functions in _EXTENSIONS:
+        for function in functions:
+            name = prefix + function.__name__
+            existing = None
+            if owner.has_extension(name):
+                _, method, getter, setter = owner.get_extension(name)
+                existing = getter if kind == "getter" else method
+                if isinstance(existing, _Extension):
+                    continue
+                if existing is None or setter is not None:
+                    raise ValueError(
+                        f"{owner.__name__}._.{name} is already in use. Rename this component's "
+                        "extensions: nlp.add_pipe('vgnsl_parser', config={'prefix': 'vgnsl_'})"
+                    )
+            extension = _Extension(function, spans_key(prefix), existing)
+            owner.set_extension(name, force=True, **{kind: extension})

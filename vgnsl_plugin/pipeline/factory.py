@@ -1,0 +1,49 @@
+"""What spaCy finds through the entry point. The component itself is imported on first use."""
+
+from collections.abc import Callable
+from typing import Any, Optional
+
+from spacy.language import Language
+from spacy.util import registry
+
+
+@registry.scorers("vgnsl_plugin.scorer.v1")
+def make_scorer() -> Callable[..., dict[str, Any]]:
+    from vgnsl_plugin.pipeline.scoring import score_constituents
+
+    return score_constituents
+
+
+@Language.factory(
+    "vgnsl_parser",
+    assigns=[
+        "doc.spans",
+        "doc.sents",
+        "token.is_sent_start",
+        "span._.children",
+        "span._.confidence",
+        "span._.constituents",
+        "span._.labels",
+        "span._.parent",
+        "span._.parse_string",
+        "span._.to_nltk",
+        "span._.tree",
+        "token._.concreteness",
+        "token._.labels",
+        "token._.parent",
+        "token._.parse_string",
+    ],
+    default_config={"model": None, "prefix": "", "scorer": {"@scorers": "vgnsl_plugin.scorer.v1"}},
+    # The parser doesn't learn in `spacy train`, so its score has no say in the best checkpoint.
+    default_score_weights={"constituents_f": 0.0, "constituents_p": None, "constituents_r": None},
+)
+def make_parser(
+    nlp: Language,
+    name: str,
+    model: Optional[str],  # noqa: UP045 (spaCy 3.3 validates with an old pydantic)
+    prefix: str,
+    scorer: Optional[Callable],  # noqa: UP045
+) -> Any:
+    from vgnsl_plugin.pipeline.component import ConstituencyParser
+
+    return ConstituencyParser(nlp.vocab, name, model=model, prefix=prefix, scorer=scorer)

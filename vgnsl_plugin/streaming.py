@@ -1,0 +1,48 @@
+"""Reading lines in batches, so that a command in a pipe answers while its input is still open."""
+
+import codecs
+import io
+import sys
+import unicodedata
+from collections.abc import Iterator
+
+from vgnsl_plugin.errors import InputError
+from vgnsl_plugin.files import read_lines
+
+BATCH_LINES = 2048
+
+
+def line_batches(path: str) -> Iterator[list[str]]:
+    """The lines of a file. From a pipe or terminal ("-"), a batch is what has arrived so far."""
+    stream = sys.stdin.buffer if path == "-" else None
+    if (
+        isinstance(stream, io.BufferedReader)
+        and not stream.seekable()
+        and not stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    ):
+        yield from _arriving(stream)
+        return
+    lines = read_lines(path)
+    for start in range(0, len(lines), BATCH_LINES):
+        yield lines[start : start + BATCH_LINES]
+
+
+def _arriving(stream: io.BufferedReader) -> Iterator[list[str]]:
+    utf8 = codecs.getincrementaldecoder("utf-8-sig")("surrogateescape")
+    decoder = io.IncrementalNewlineDecoder(utf8, translate=True)
+    unfinished, count, more = "", 0, True
+    while more:
+        chunk = stream.read1(1 << 17)
+        more = bool(chunk)
+        *lines, unfinished = (unfinished + decoder.decode(chunk, final=not more)).split("\n")
+        if unfinished and not more:
+            lines.append(unfinished)
+        for number, line in enumerate(lines, count + 1):
+            try:
+                line.encode()
+            except UnicodeEncodeError:
+                cause = "is not UTF-8; to read another encoding, give the file's name"
+                raise InputError("standard input", cause, number) from None
+        count += len(lines)
+        if lines:
+            yield [unicodedata.normalize("NFC", line) for line in lines]
