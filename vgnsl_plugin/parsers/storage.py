@@ -31,6 +31,11 @@ _KINDS = {
     "vgnsl": "vgnsl.VgnslParser",
     "grammar": "grammar.GrammarParser",
     "consensus": "consensus.ConsensusParser",
+    "pmi": "pmi.PmiParser",
+    "concreteness": "concreteness.ConcretenessParser",
+    "prpn": "neural.PrpnParser",
+    "onlstm": "neural.OnLstmParser",
+    "gumbel": "neural.GumbelParser",
 }
 
 

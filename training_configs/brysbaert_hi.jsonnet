@@ -1,0 +1,2 @@
+// brysbaert.jsonnet with the head-initial weight.
+(import 'brysbaert.jsonnet') + { model+: { right_weight: 20 } }

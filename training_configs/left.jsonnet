@@ -1,0 +1,2 @@
+// Left-branching trees.
+(import 'fitted.libsonnet') + { model: { type: 'trivial_trees', shape: 'left' } }

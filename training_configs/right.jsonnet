@@ -1,0 +1,2 @@
+// Right-branching trees.
+(import 'fitted.libsonnet') + { model: { type: 'trivial_trees', shape: 'right' } }

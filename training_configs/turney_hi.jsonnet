@@ -1,0 +1,2 @@
+// turney.jsonnet with the head-initial weight.
+(import 'turney.jsonnet') + { model+: { right_weight: 20 } }

@@ -1,0 +1,57 @@
+"""Batches without padding, for the recurrent language models."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+BOUNDARY = 0
+"""The id that starts and ends a sentence. It is the padding id, which no word has."""
+
+
+@dataclass
+class Packed:
+    """Sentences after their start marker, step by step: every first input, every second, ...
+
+    Sentences are ranked longest first, so those alive at a step are a prefix of those before.
+    """
+
+    ids: Tensor  # Shape: (batch, steps), by rank, padded
+    order: Tensor  # Shape: (batch,), the sentence of each rank
+    step: Tensor  # Shape: (inputs,)
+    rank: Tensor  # Shape: (inputs,)
+    sizes: list[int]  # the number of inputs at each step
+
+    @classmethod
+    def of(cls, ids: Tensor, lengths: Tensor) -> "Packed":
+        """From word ids of shape (batch, tokens), padded with 0."""
+        lengths, order = lengths.sort(descending=True, stable=True)
+        longest = int(lengths[0])
+        alive = torch.arange(longest + 1, device=ids.device)[:, None] <= lengths
+        step, rank = alive.nonzero(as_tuple=True)
+        marked = pad(ids[order, :longest], (1, 0), value=BOUNDARY)
+        return cls(marked, order, step, rank, alive.sum(1).tolist())
+
+    @property
+    def inputs(self) -> Tensor:
+        return self.pack(self.ids)
+
+    @property
+    def targets(self) -> Tensor:
+        """The word after each input, or the end marker."""
+        return self.pack(pad(self.ids[:, 1:], (0, 1), value=BOUNDARY))
+
+    def pack(self, grid: Tensor) -> Tensor:
+        """From (batch, steps, ...) to (inputs, ...)."""
+        return grid.flatten(0, 1).index_select(0, self.rank * grid.shape[1] + self.step)
+
+    def unpack(self, values: Tensor) -> Tensor:
+        """From (inputs, ...) to (batch, steps, ...), padded with zeros."""
+        grid = values.new_zeros(self.ids.numel(), *values.shape[1:])
+        grid = grid.index_copy(0, self.rank * len(self.sizes) + self.step, values)
+        return grid.view(*self.ids.shape, *values.shape[1:])
+
+    def by_word(self, values: Tensor) -> Tensor:
+        """From (inputs,) to (batch, tokens), in the first order and without the start marker."""
+        return self.unpack(values)[self.order.argsort(), 1:]

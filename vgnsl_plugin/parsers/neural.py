@@ -1,0 +1,136 @@
+"""The neural baselines as parsers: PRPN, ON-LSTM and the Gumbel tree-LSTM. They need torch."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar
+
+from vgnsl_plugin.errors import InputError
+from vgnsl_plugin.parsers.base import Arrays, Parser, Settings, check_shapes
+from vgnsl_plugin.parsers.batches import check_tokenised
+from vgnsl_plugin.text.words import PADDING, WordList
+from vgnsl_plugin.trees import decoding
+from vgnsl_plugin.trees.tree import Span, Tree, in_preorder
+
+try:
+    import torch
+except ImportError:
+    raise InputError(
+        "PRPN, ON-LSTM and Gumbel models", "need torch, which is missing: pip install torch"
+    ) from None
+
+from vgnsl_plugin.modules.gumbel import GumbelTreeLstm
+from vgnsl_plugin.modules.onlstm import OnLstmDistances
+from vgnsl_plugin.modules.prpn import PrpnDistances
+
+_TOKENS_AT_ONCE = 1024
+
+
+def right_biased_spans(distances: Sequence[float]) -> list[Span]:
+    """The decoder that PRPN and ON-LSTM were released with; `distances` has one for each word.
+
+    The word of the largest distance opens a phrase, and all that follows it is its sister.
+    """
+    spans = []
+    pending = [(0, len(distances))]
+    while pending:
+        start, end = pending.pop()
+        if end - start > 1:
+            top = max(range(start, end), key=distances.__getitem__)
+            spans += [(start, end), (top, end)]
+            pending += [(start, top), (top + 1, end)]
+    return in_preorder(spans)
+
+
+class _NeuralParser(Parser):
+    """Holds a copy of the network in float64, where the batch moves no score by enough to count."""
+
+    network_class: ClassVar[Any]
+
+    def __init__(self, words: Sequence[str], network: Any, **options: Any) -> None:
+        self.words = WordList(words)
+        self.network = copy.deepcopy(network).cpu().double().eval().requires_grad_(False)
+        self.options = options
+
+    def _batches(
+        self, sentences: Sequence[Sequence[str]]
+    ) -> Iterator[tuple[list[int], torch.Tensor, torch.Tensor]]:
+        """Places, padded ids and lengths, for groups of sentences of similar length."""
+        check_tokenised(sentences)
+        ranked = sorted(range(len(sentences)), key=lambda place: -len(sentences[place]))
+        start = 0
+        while start < len(ranked):
+            longest = max(len(sentences[ranked[start]]), 1)
+            places = ranked[start : start + max(_TOKENS_AT_ONCE // longest, 1)]
+            rows = [[self.words[token] for token in sentences[place]] for place in places]
+            ids = [row + [PADDING] * (longest - len(row)) for row in rows]
+            yield places, torch.tensor(ids), torch.tensor([len(row) for row in rows])
+            start += len(places)
+
+    def knows(self, token: str) -> bool:
+        return self.words.knows(token)
+
+    def _state(self) -> tuple[Settings, Arrays]:
+        settings = {"words": self.words.words, "sizes": self.network.sizes, "options": self.options}
+        return settings, {name: t.float().numpy() for name, t in _weights(self.network).items()}
+
+    @classmethod
+    def _from_state(cls, settings: Settings, arrays: Arrays) -> "_NeuralParser":
+        size = WordList(settings["words"]).size
+        check_shapes(arrays, **{"embedding.weight": (size, settings["sizes"]["width"])})
+        with torch.random.fork_rng(devices=[]):  # loading leaves the caller's random numbers alone
+            network = cls.network_class(size, **settings["sizes"])
+        for name, tensor in _weights(network).items():
+            check_shapes(arrays, **{name: tuple(tensor.shape)})
+            tensor.copy_(torch.tensor(arrays[name]))
+        return cls(settings["words"], network, **settings["options"])
+
+
+class _DistanceParser(_NeuralParser):
+    """Decodes by Algorithm 1 of the paper, or with `right_biased=True` as the originals do."""
+
+    def parse(self, sentences: Sequence[Sequence[str]]) -> list[Tree]:
+        trees = [Tree(tokens, []) for tokens in sentences]
+        for places, ids, lengths in self._batches(sentences):
+            # Rounded, so that words in equal contexts tie wherever they stand in the batch.
+            rows = (self.network(ids, lengths) * 1e10).round().tolist()
+            for place, row, length in zip(places, rows, lengths.tolist()):
+                if self.options.get("right_biased"):
+                    trees[place].spans = right_biased_spans(row[:length])
+                else:
+                    trees[place].spans = decoding.from_distances(row[1:length])
+        return trees
+
+
+class PrpnParser(_DistanceParser):
+    kind = "prpn"
+    network_class = PrpnDistances
+
+
+class OnLstmParser(_DistanceParser):
+    kind = "onlstm"
+    network_class = OnLstmDistances
+
+
+class GumbelParser(_NeuralParser):
+    kind = "gumbel"
+    network_class = GumbelTreeLstm
+
+    def parse(self, sentences: Sequence[Sequence[str]]) -> list[Tree]:
+        return self.parse_with_vectors(sentences)[0]
+
+    def parse_with_vectors(
+        self, sentences: Sequence[Sequence[str]]
+    ) -> tuple[list[Tree], torch.Tensor]:
+        """The trees, and the hidden state at each one's root."""
+        trees = [Tree(tokens, []) for tokens in sentences]
+        roots = torch.empty(len(sentences), self.network.width)
+        for places, ids, lengths in self._batches(sentences):
+            vectors, merges = self.network(ids, lengths)
+            roots[places] = vectors.to(roots.dtype)
+            for place, row, length in zip(places, merges.tolist(), lengths.tolist()):
+                trees[place].spans = decoding.from_merges(row[: max(length - 1, 0)][::-1])
+        return trees, roots
+
+
+def _weights(network: torch.nn.Module) -> dict[str, torch.Tensor]:
+    return {name: t for name, t in network.state_dict().items() if t.is_floating_point()}
