@@ -14,6 +14,9 @@
     centre_features: false,  // subtract their training mean first
     word_vectors: null,  // a fastText or GloVe file to fill the first dimensions, frozen
     word_vector_dim: 300,
+    // A caption's vector in retrieval, which chooses the checkpoint: the sum of its
+    // 'constituents', or its 'root' as in the authors' code. It has no part in the loss.
+    caption_vector: 'constituents',
     compiled: true,  // false runs the plain torch definition, as a GPU always does
   },
   trainer+: {

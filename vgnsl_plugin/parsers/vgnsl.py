@@ -48,21 +48,23 @@ class VgnslParser(Parser):
         return self.parse_with_vectors(sentences)[0]
 
     def parse_with_vectors(
-        self, sentences: Sequence[Sequence[str]], roots: bool = False, phrases: bool = False
+        self, sentences: Sequence[Sequence[str]], whole: str | None = None, phrases: bool = False
     ) -> tuple[list[Tree], np.ndarray, np.ndarray]:
-        """The trees and, if asked for, the unit vectors of all sentences and of all spans."""
+        """The trees and, if asked for, the unit vectors of all sentences and of all spans.
+
+        A sentence's vector is its "root", or the sum of its "constituents", as `whole` says.
+        """
         check_tokenised(sentences)
         ids, offsets = self.words.encode(sentences)
         span_count = sum(max(len(tokens) - 1, 0) for tokens in sentences) if phrases else 0
-        root_vectors = np.empty((len(sentences) if roots else 0, self._dim), np.float32)
+        wholes = np.zeros((len(sentences) if whole else 0, self._dim), np.float32)
         phrase_vectors = np.empty((span_count, self._dim), np.float32)
         if not len(sentences):
-            return [], root_vectors, phrase_vectors
-        scorer = self._table, self._inverse_norms, self.arrays["score_bias"]
-        spans = parse_greedily(
-            *scorer, self.arrays["score_output"], ids, offsets, root_vectors, phrase_vectors
-        )
-        return to_trees(sentences, spans), root_vectors, phrase_vectors
+            return [], wholes, phrase_vectors
+        scorer = self.arrays["score_bias"], self.arrays["score_output"]
+        outputs = wholes, whole == "constituents", phrase_vectors
+        spans = parse_greedily(self._table, self._inverse_norms, *scorer, ids, offsets, *outputs)
+        return to_trees(sentences, spans), unit(wholes), phrase_vectors
 
     def knows(self, token: str) -> bool:
         return self.words.knows(token)

@@ -52,17 +52,21 @@ class Vgnsl(TreeModel):
         centre_features: bool = False,
         word_vectors: Optional[str] = None,
         word_vector_dim: int = 300,
+        caption_vector: str = "constituents",
         compiled: bool = True,
         **kwargs: Any,
     ) -> None:
         super().__init__(vocab, **kwargs)
         if objective not in OBJECTIVES:
             raise ConfigurationError(f"objective is 'released' or 'printed', not {objective!r}")
+        if caption_vector not in ("constituents", "root"):
+            raise ConfigurationError("caption_vector is 'constituents' or 'root'")
         frozen_dim = word_vector_dim if word_vectors else 0
         if frozen_dim >= embedding_dim:
             raise ConfigurationError("embedding_dim must be larger than word_vector_dim")
         self._centre_features = centre_features
         self._word_vectors = word_vectors
+        self._caption_vector = caption_vector
         self._compiled = compiled
         self.embedding = WordEmbedding(
             self.words.size + MARKERS, embedding_dim, embedding_deviation, frozen_dim
@@ -119,7 +123,8 @@ class Vgnsl(TreeModel):
         self, word_ids: torch.Tensor, captions: list[Caption], images: Optional[torch.Tensor]
     ) -> list[Tree]:
         sentences = [caption.tokens for caption in captions]
-        trees, roots, _ = self.parser.parse_with_vectors(sentences, roots=images is not None)
+        whole = None if images is None else self._caption_vector
+        trees, texts, _ = self.parser.parse_with_vectors(sentences, whole)
         if images is not None:
             if images.size(1) != self.feature_width:
                 cause = f"are {images.size(1)} wide; the model was trained on {self.feature_width}"
@@ -127,7 +132,7 @@ class Vgnsl(TreeModel):
             rows = [caption.image_row for caption in captions]
             _, firsts, repeats = np.unique(rows, return_index=True, return_inverse=True)
             vectors = self.image_encoder(images[firsts])[repeats]
-            self.retrieval(torch.from_numpy(roots), vectors, rows)
+            self.retrieval(torch.from_numpy(texts), vectors, rows)
         return trees
 
     def own_metrics(self, reset: bool) -> dict[str, float]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vgnsl_plugin.modules.compiling import dot, inlined, kernel, set_scaled
+from vgnsl_plugin.modules.compiling import add_scaled, dot, inlined, kernel, set_scaled
 
 
 @inlined
@@ -40,14 +40,16 @@ def parse_greedily(
     output: np.ndarray,
     ids: np.ndarray,
     offsets: np.ndarray,
-    roots: np.ndarray,
+    wholes: np.ndarray,
+    pooled: bool,
     phrases: np.ndarray,
 ) -> np.ndarray:
     """The pre-order spans of all sentences, `length - 1` each, with the markers removed.
 
     A row of `table` is a word's vector and its projections onto the left and the right hidden
-    units; the last two rows are the start and end markers. Unless they are empty, `roots` gets
-    each sentence's unit vector and `phrases` each span's.
+    units; the last two rows are the start and end markers. Unless they are empty, `phrases` gets
+    each span's unit vector, and each sentence's is added to `wholes`: that of its root or, if
+    `pooled`, those of all its words and phrases.
     """
     hidden = len(bias)
     dim = table.shape[1] - 2 * hidden
@@ -71,6 +73,8 @@ def parse_greedily(
         for place in range(size):
             inverse[place] = inverse_norms[words[place]]
             end_of[place], start_before[place + 1], slots[place] = place + 1, place, 0
+            if pooled and 0 < place < size - 1:
+                add_scaled(wholes[sentence], inverse[place], table[words[place]])
 
         # Gap g lies before position g.
         leaves = 2
@@ -118,9 +122,11 @@ def parse_greedily(
                 slots[made[count, 0]] += 1
                 if len(phrases):
                     set_scaled(made_vectors[count], a, row)
+                if pooled:
+                    add_scaled(wholes[sentence], a, row)
                 count += 1
-        if len(roots):
-            set_scaled(roots[sentence], inverse[0], rows[0])
+        if len(wholes) and not pooled:
+            add_scaled(wholes[sentence], inverse[0], rows[0])
 
         # Counting sort by start; of two phrases with one start, the later contains the earlier.
         for place in range(size):

@@ -1,0 +1,1 @@
+"""A small neural PCFG, its inside pass, and the span bonuses that guide it."""
