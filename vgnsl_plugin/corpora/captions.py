@@ -57,7 +57,7 @@ class CaptionFile:
     def skip(self, reason: str, items: Sequence[object]) -> None:
         """Count and report things that are left out."""
         if items:
-            self.skipped.append(f"{len(items):,} {reason}: {sample(items)}")
+            self.skipped.append(f"{reason} ({len(items):,}): {sample(items)}")
             logger.warning("%s: left out %s", self.path, self.skipped[-1])
 
     def divide_among(self, count: int) -> int:
@@ -66,7 +66,7 @@ class CaptionFile:
         if lacking > self.blank_tail:
             return 0
         if lacking:
-            logger.warning("%s: %d blank last lines count as empty captions", self.path, lacking)
+            logger.warning("%s: blank last lines (%d) count as captions", self.path, lacking)
             first = len(self.captions) + 1
             self.captions += [Caption("", line) for line in range(first, first + lacking)]
         self.blank_tail = 0

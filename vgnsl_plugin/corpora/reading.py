@@ -55,6 +55,8 @@ def open_captions(
         path, split = inside, None
     if (path.parent / record.MOVING_IN).exists():
         raise InputError(path, "`vgnsl prepare` didn't finish writing this folder; run it again")
+    if path.name in [f"{name}_caps.txt" for name in record.prepared_splits(path.parent)]:
+        format, tokenized = format or "lines", tokenized is not False
     file = read_captions(
         path,
         format=format,
@@ -67,8 +69,7 @@ def open_captions(
     if tokenized is not None:
         file.tokenized = tokenized
     elif file.tokenized is None:
-        prepared = path.name in [f"{name}_caps.txt" for name in record.prepared_splits(path.parent)]
-        file.tokenized = prepared or looks_tokenized(file.captions, file.language)
+        file.tokenized = looks_tokenized(file.captions, file.language)
     if split and split != "all":
         if Path(split).is_file() and split_name(split) not in file.splits:
             listed = listed_images(file, split)

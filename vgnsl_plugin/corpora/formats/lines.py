@@ -11,7 +11,7 @@ from vgnsl_plugin.trees.reading import parse_trees
 
 logger = logging.getLogger(__name__)
 
-_QUOTED_CELL = re.compile(r'"(?=.*(,|""))(?:[^"]|"")*"\s*')
+_QUOTED_CELL = re.compile(r'"(?! )(?=.*(,|""))(?:[^"]|"")*"\s*')
 
 
 def read(lines: list[str], path: Path) -> CaptionFile:

@@ -1,0 +1,118 @@
+"""Turn photos and their captions into a corpus to train on.
+
+Tokenises, splits by image and extracts features. Run it again to resume after an interruption.
+"""
+
+import argparse
+import json
+import os
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from vgnsl_plugin.cli.caption_options import add_caption_options, open_with_options, whole_number
+from vgnsl_plugin.requirements import require
+from vgnsl_plugin.resources import CONFIGS
+
+if TYPE_CHECKING:
+    from vgnsl_plugin.corpora.encoder import Encoder
+
+_SPLITS = ("train", "dev", "test")
+_CONFIG = "vgnsl_hi.jsonnet"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("captions", help="caption file, Multi30K task folder or image folder")
+    parser.add_argument(
+        "--images", metavar="FOLDER", help="where the photos are (default: with the captions)"
+    )
+    parser.add_argument("--output", metavar="DIR", required=True, help="folder to write")
+    parser.add_argument("--overwrite", action="store_true", help="replace a corpus in DIR")
+    add_caption_options(parser)
+
+    group = parser.add_argument_group("splitting (by default, as the source does)")
+    for split in _SPLITS:
+        group.add_argument(
+            f"--{split}-images", metavar="LIST", help=f"file naming {split}'s photos"
+        )
+    group.add_argument("--restval", action="store_true", help="train on Karpathy's restval too")
+    group.add_argument(
+        "--dev-size",
+        type=whole_number(0),
+        metavar="N",
+        help="photos to hold out if there is no dev split (default: a tenth, at most 1000)",
+    )
+    group.add_argument(
+        "--test-size", type=whole_number(0), default=0, metavar="N", help="likewise (default: 0)"
+    )
+    group.add_argument("--seed", type=int, default=0, help="chooses those photos (default: 0)")
+
+    group = parser.add_argument_group("encoding the photos")
+    group.add_argument(
+        "--encoder",
+        default="resnet101",
+        help="a torchvision ResNet, a Hugging Face name such as timm/resnet50.a1_in1k, "
+        "or a weights file (default: resnet101, as in the paper)",
+    )
+    group.add_argument(
+        "--resize",
+        choices=("crop", "squash"),
+        default="crop",
+        help="crop: keep the central square; squash: keep the whole photo (default: crop)",
+    )
+    group.add_argument(
+        "--size", type=whole_number(32, 2048), default=224, help="in pixels (default: 224)"
+    )
+    group.add_argument(
+        "--batch-size", type=whole_number(1), metavar="N", help="default: 4, or 128 on a GPU"
+    )
+    group.add_argument("--device", help="cpu, cuda, cuda:1 or mps (default: a GPU if there is one)")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    require("vgnsl prepare", "torch", "torchvision", "PIL", "filelock")
+    from vgnsl_plugin.corpora.preparing import prepare
+
+    def load_encoder() -> "Encoder":
+        from vgnsl_plugin.corpora.encoder import Encoder
+
+        encoder = Encoder(arguments.encoder, arguments.resize, arguments.size, arguments.device)
+        encoder.batch_size = arguments.batch_size or encoder.batch_size
+        return encoder
+
+    file = open_with_options(arguments.captions, arguments)
+    folder = Path(arguments.output)
+    record = prepare(
+        file,
+        Path(arguments.images or (file.path if file.path.is_dir() else file.path.parent)),
+        folder,
+        load_encoder,
+        lists={name: path for name in _SPLITS if (path := getattr(arguments, f"{name}_images"))},
+        restval=arguments.restval,
+        dev_size=arguments.dev_size,
+        test_size=arguments.test_size,
+        seed=arguments.seed,
+        overwrite=arguments.overwrite,
+    )
+    for split, counts in record["splits"].items():
+        print(f"{split}: {counts['images']:,} photos, {counts['captions']:,} captions")
+    if record["left_out"]:
+        print(f"left out: {len(record['left_out']):,}, listed in {folder / 'corpus.json'}")
+    print(f"\nTrain a parser with:\n\n{_training_command(folder, record)}")
+
+
+def _training_command(folder: Path, record: dict[str, Any]) -> str:
+    # Without a dev split the path must still be set, or it would point at the demo corpus.
+    dev = str(folder / "dev_caps.txt") if "dev" in record["splits"] else None
+    overrides = {
+        "train_data_path": str(folder / "train_caps.txt"),
+        "validation_data_path": dev,
+    }
+    if record["source"]["language"] != "en":
+        overrides["dataset_reader.language"] = record["source"]["language"]
+    config = Path("training_configs", _CONFIG)
+    words = ["allennlp", "train", str(config if config.exists() else CONFIGS / _CONFIG)]
+    words += ["-s", str(Path("runs", Path(os.path.abspath(folder)).name))]
+    if not Path(".allennlp_plugins").exists():
+        words += ["--include-package", "vgnsl_plugin.components"]
+    return shlex.join([*words, "-o", json.dumps(overrides, ensure_ascii=False)])
