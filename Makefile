@@ -10,7 +10,8 @@ GOLD := fixtures/demo/dev_trees.txt
 .PHONY: demo test lint install lock
 
 demo: $(READY)
-	ALLENNLP_LOG_LEVEL=WARNING $(BIN)/allennlp train training_configs/vgnsl_hi.jsonnet -s $(RUN) --force
+	ALLENNLP_LOG_LEVEL=WARNING PYTHONWARNINGS=ignore::FutureWarning \
+		$(BIN)/allennlp train training_configs/vgnsl_hi.jsonnet -s $(RUN) --force
 	@for model in random $(RUN)/model.tar.gz; do \
 		printf '\nScores of %s on the synthetic demo corpus\n' $$model; \
 		$(BIN)/vgnsl parse --model $$model --gold $(GOLD) | $(BIN)/vgnsl score $(GOLD) - || exit; \

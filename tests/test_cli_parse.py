@@ -1,3 +1,4 @@
+import gzip
 import io
 import json
 import os
@@ -139,3 +140,24 @@ def test_a_pipe_gives_the_lines_that_a_file_would(monkeypatch):
     assert piped(monkeypatch, data) == ["café", "", "b\x0cc", "", "end"]
     with pytest.raises(InputError, match="standard input, line 2: is not UTF-8"):
         piped(monkeypatch, b"a\ncaf\xe9\n")
+
+
+@pytest.mark.parametrize(
+    "data", ["café\n".encode("utf-16"), "café\n".encode("cp1252"), gzip.compress("café".encode())]
+)
+def test_a_pipe_may_carry_any_encoding(monkeypatch, data):
+    reading, writing = os.pipe()
+    os.write(writing, data)
+    os.close(writing)
+    with open(reading) as pipe:
+        monkeypatch.setattr("sys.stdin", pipe)
+        assert list(line_batches("-")) == [["café"]]
+
+
+def test_what_is_too_long_is_refused(monkeypatch, tmp_path, capsys):
+    (tmp_path / "long.txt").write_text("a b\n" + "a " * 2001)
+    assert main(["parse", str(tmp_path / "long.txt"), "--model", "left", "--format", "text"]) == 1
+    assert "sentence 2 has 2,001 tokens" in capsys.readouterr().err
+    monkeypatch.setattr("vgnsl_plugin.streaming.MAX_LINE_LENGTH", 3)
+    with pytest.raises(InputError, match="line 2: the line is longer"):
+        piped(monkeypatch, b"abc\nabcd")

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from vgnsl_plugin.errors import InputError
 from vgnsl_plugin.files import read_lines
+from vgnsl_plugin.limits import MAX_LINE_LENGTH
 
 BATCH_LINES = 2048
 
@@ -15,11 +16,7 @@ BATCH_LINES = 2048
 def line_batches(path: str) -> Iterator[list[str]]:
     """The lines of a file. From a pipe or terminal ("-"), a batch is what has arrived so far."""
     stream = sys.stdin.buffer if path == "-" else None
-    if (
-        isinstance(stream, io.BufferedReader)
-        and not stream.seekable()
-        and not stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    ):
+    if isinstance(stream, io.BufferedReader) and not stream.seekable() and _is_utf8(stream.peek()):
         yield from _arriving(stream)
         return
     lines = read_lines(path)
@@ -27,8 +24,16 @@ def line_batches(path: str) -> Iterator[list[str]]:
         yield lines[start : start + BATCH_LINES]
 
 
+def _is_utf8(head: bytes) -> bool:
+    """Other encodings and compressed input are judged whole, by `read_lines`."""
+    try:
+        return "\0" not in codecs.getincrementaldecoder("utf-8")().decode(head)
+    except UnicodeDecodeError:
+        return False
+
+
 def _arriving(stream: io.BufferedReader) -> Iterator[list[str]]:
-    utf8 = codecs.getincrementaldecoder("utf-8-sig")("surrogateescape")
+    utf8 = codecs.getincrementaldecoder("utf-8")("surrogateescape")
     decoder = io.IncrementalNewlineDecoder(utf8, translate=True)
     unfinished, count, more = "", 0, True
     while more:
@@ -37,7 +42,10 @@ def _arriving(stream: io.BufferedReader) -> Iterator[list[str]]:
         *lines, unfinished = (unfinished + decoder.decode(chunk, final=not more)).split("\n")
         if unfinished and not more:
             lines.append(unfinished)
-        for number, line in enumerate(lines, count + 1):
+        for number, line in enumerate([*lines, unfinished], count + 1):
+            if len(line) > MAX_LINE_LENGTH:
+                cause = f"the line is longer than the limit of {MAX_LINE_LENGTH:,} characters"
+                raise InputError("standard input", cause, number)
             try:
                 line.encode()
             except UnicodeEncodeError:
@@ -45,4 +53,4 @@ def _arriving(stream: io.BufferedReader) -> Iterator[list[str]]:
                 raise InputError("standard input", cause, number) from None
         count += len(lines)
         if lines:
-            yield [unicodedata.normalize("NFC", line) for line in lines]
+            yield [unicodedata.normalize("NFC", line.replace("\ufeff", "")) for line in lines]

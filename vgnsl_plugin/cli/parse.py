@@ -9,8 +9,10 @@ import json
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
+from vgnsl_plugin.errors import InputError
 from vgnsl_plugin.parsers.base import Parser
 from vgnsl_plugin.parsers.loading import load_parser
 from vgnsl_plugin.streaming import BATCH_LINES, line_batches
@@ -23,8 +25,9 @@ from vgnsl_plugin.trees.tree import Tree
 from vgnsl_plugin.trees.writing import to_brackets, to_paper_brackets
 
 _PICTURES = ("text", "svg", "html")
+_MOST_TOKENS_AS_TEXT = 2000  # the drawing grows with the square of the length
 _LEGENDS = {
-    "confidence": "Darker phrases are those of which the parser is surer.",
+    "confidence": "Any number on a phrase is the parser's confidence in it.",
     "concreteness": "Darker words are the more concrete ones of their sentence.",
 }
 
@@ -142,13 +145,15 @@ def _output(
     if arguments.format == "html":
         legend = [text for shade, text in _LEGENDS.items() if shade in shades]
         legend += ["Dashed phrases are in only one of the two trees."] * arguments.gold
-        title = "Trees" if arguments.file == "-" else f"Trees of {arguments.file}"
+        title = "Trees" if arguments.file == "-" else f"Trees of {Path(arguments.file).name}"
         pictures = ((record.tree, drawing.picture(*record)) for record in records)
         return to_page(pictures, title, " ".join(legend))
     if arguments.format in ("brackets", "paper"):
         write = to_brackets if arguments.format == "brackets" else to_paper_brackets
         return (write(record.tree) for record in records)
-    return map(_as_json if arguments.format == "jsonl" else _as_art, records)
+    if arguments.format == "jsonl":
+        return map(_as_json, records)
+    return (_as_art(record, arguments.file, number) for number, record in enumerate(records, 1))
 
 
 def _as_json(record: _Record) -> str:
@@ -165,8 +170,11 @@ def _as_json(record: _Record) -> str:
     return json.dumps(fields)
 
 
-def _as_art(record: _Record) -> str:
+def _as_art(record: _Record, source: str, number: int) -> str:
     tree, concreteness, gold = record
+    if len(tree.tokens) > _MOST_TOKENS_AS_TEXT:
+        cause = f"--format text draws up to {_MOST_TOKENS_AS_TEXT:,} tokens; use svg or html"
+        raise InputError(source, f"sentence {number} has {len(tree.tokens):,} tokens, and {cause}")
     art = to_text(tree, concreteness=concreteness, against=gold)
     if gold is not None:
         art = f"gold (* missed)\n{to_text(gold, against=tree)}\npredicted (* not in gold)\n{art}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, compress
 from typing import Any
 
 from spacy.tokens import Span as DocSpan
@@ -47,30 +47,30 @@ def children(item: DocSpan, key: str) -> Iterator[DocSpan]:
 
 def constituents(item: DocSpan, key: str) -> Iterator[DocSpan]:
     phrases, span = _locate(item, key)
-    return (item.doc[start:end] for start, end in phrases.descend(span))
+    return (item.doc[start:end] for start, end in phrases.constituents(span))
 
 
 def tree(item: DocSpan | Token, key: str) -> Tree:
     """The tree without whitespace tokens, unless there is nothing else."""
     phrases, (first, last) = _locate(item, key)
     tokens = list(item.doc[first:last])
-    is_leaf = [not token.text.isspace() for token in tokens]  # a bare Vocab has no `is_space`
+    texts = [token.text for token in tokens]
+    is_leaf = [not text.isspace() for text in texts]  # a bare Vocab has no `is_space`
     if not any(is_leaf):
         is_leaf = [True] * len(tokens)
-    leaves = [token for token, kept in zip(tokens, is_leaf) if kept]
     at = [0, *accumulate(map(int, is_leaf))]
     found = {
         (at[start - first], at[end - first]): phrases.confidences[start, end]
-        for start, end in phrases.descend((first, last))
+        for start, end in phrases.within((first, last))
         if at[end - first] - at[start - first] > 1
     }
     confidences = [value for value in found.values() if value is not None]
-    tags = [token.tag_ or WORD_LABEL for token in leaves]
+    tagged = any(token.tag for token in tokens)
     return Tree(
-        [token.text for token in leaves],
+        list(compress(texts, is_leaf)),
         list(found),
         confidences if confidences and len(confidences) == len(found) else None,
-        tags=tags if any(token.tag for token in leaves) else None,
+        tags=[token.tag_ or WORD_LABEL for token in compress(tokens, is_leaf)] if tagged else None,
     )
 
 

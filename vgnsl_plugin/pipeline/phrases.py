@@ -5,12 +5,11 @@ the span's `kb_id`, such as "0.875", because `Doc.from_docs` drops a group's `at
 layout must use another key or label, so that stored docs stay readable.
 """
 
-import struct
-from collections.abc import Iterator, Sequence
-from functools import cache
+from bisect import bisect_left
+from collections.abc import Sequence
+from functools import cache, cached_property
 from weakref import WeakKeyDictionary, ref
 
-import srsly
 from spacy.strings import get_string_id
 from spacy.tokens import Doc, SpanGroup
 from spacy.tokens import Span as DocSpan
@@ -20,9 +19,6 @@ from vgnsl_plugin.trees.writing import PHRASE_LABEL
 
 _STEPS = 1000
 _CONFIDENCE_TEXTS = [f"{step / _STEPS:.3f}" for step in range(_STEPS + 1)]
-_STORED_SPAN = struct.Struct(
-    ">QQQllll"
-)  # spaCy's: id, kb_id, label, two token and two char offsets
 _RETOKENISED = (
     "Tokens were merged or split after vgnsl_parser ran, so its trees no longer fit. Put it after "
     "the component that retokenises, or run it again: nlp.get_pipe('vgnsl_parser')(doc)"
@@ -54,70 +50,75 @@ class Phrases:
     """The stored phrases of one doc, indexed. It holds offsets only, so the doc can be freed."""
 
     def __init__(self, doc: Doc, key: str) -> None:
-        group = doc.spans[key]
         self._doc = ref(doc)
-        self._group = group
-        self._sizes = (len(doc), len(group))
-        self.confidences: dict[Span, float | None] = {}
-        self._characters: dict[Span, Span] = {}
-        # A group's spans take their characters from the present tokens. Only its bytes keep the
-        # offsets from when it was filled, which is what shows that the tokens have changed.
-        for data in srsly.msgpack_loads(group.to_bytes())["spans"]:
-            _, kb_id, _, start, end, start_char, end_char = _STORED_SPAN.unpack(data)
-            if start < end:
-                self.confidences[start, end] = _confidence_by_id().get(kb_id)
-                self._characters[start, end] = (start_char, end_char)
-        self._parents: dict[Span, Span | None] = {}
-        self._children: dict[Span, list[Span]] = {span: [] for span in self.confidences}
-        self._link()
+        self._group = doc.spans[key]
+        self._sizes = (len(doc), len(self._group))
+        try:
+            # By index, since in spaCy 3.3 the error would silently end an iteration.
+            spans = [self._group[index] for index in range(len(self._group))]
+        except IndexError:
+            raise ValueError(_RETOKENISED) from None
+        stored = {(span.start, span.end): span for span in spans if len(span)}
+        # A stored span keeps its characters when the tokens change, which gives the change away.
+        self._characters = {at: (span.start_char, span.end_char) for at, span in stored.items()}
+        self.confidences = {at: _confidence_by_id().get(span.kb_id) for at, span in stored.items()}
+        self._order = sorted(stored, key=_preorder)
+        self._checked(self._order)
 
-    def _link(self) -> None:
+    def _checked(self, spans: list[Span]) -> list[Span]:
+        """The spans, if each still covers the characters that it did when it was stored."""
+        doc = self._doc()
+        for span in spans:
+            if doc is not None and span in self._characters:
+                last = doc[span[1] - 1]
+                if self._characters[span] != (doc[span[0]].idx, last.idx + len(last)):
+                    raise ValueError(_RETOKENISED)
+        return spans
+
+    @cached_property
+    def _links(self) -> tuple[dict[Span, Span], dict[Span, list[Span]]]:
+        """The parents and the children, single tokens included."""
+        parents: dict[Span, Span] = {}
+        children: dict[Span, list[Span]] = {span: [] for span in self._order}
         path: list[Span] = []
-        tokens = {(at, at + 1) for at in range(self._sizes[0])}
-        for span in sorted({*self.confidences, *tokens}, key=lambda s: (s[0], -s[1])):
-            self._check(span)
+        for span in _with_tokens(self._order, 0, self._sizes[0]):
             while path and path[-1][1] <= span[0]:
                 path.pop()
             if path:
-                if span[1] > path[-1][1]:
-                    raise ValueError(f"The stored phrases {path[-1]} and {span} cross")
-                self._children[path[-1]].append(span)
-            if path or span in self.confidences:
-                self._parents[span] = path[-1] if path else None
-            if span in self.confidences:
-                path.append(span)
-
-    def _check(self, span: Span) -> Span:
-        """The span, if it still covers the characters that it did when it was stored."""
-        doc = self._doc()
-        if doc is not None and (characters := self._characters.get(span)):
-            if span[1] > len(doc):
-                raise ValueError(_RETOKENISED)
-            last = doc[span[1] - 1]
-            if characters != (doc[span[0]].idx, last.idx + len(last)):
-                raise ValueError(_RETOKENISED)
-        return span
+                parents[span] = path[-1]
+                children[path[-1]].append(span)
+            path.append(span)
+        return parents, children
 
     def is_current(self, doc: Doc, key: str) -> bool:
         return doc.spans[key] is self._group and (len(doc), len(self._group)) == self._sizes
 
     def __contains__(self, span: Span) -> bool:
-        return self._check(span) in self._parents
+        self._checked([span])
+        return span in self.confidences or span in self._links[0]
 
     def parent(self, span: Span) -> Span | None:
-        parent = self._parents[span]
-        return parent and self._check(parent)
+        parent = self._links[0].get(span)
+        return parent and self._checked([parent])[0]
 
     def children(self, span: Span) -> list[Span]:
-        return [self._check(child) for child in self._children.get(span, ())]
+        return self._checked(self._links[1].get(span, []))
 
-    def descend(self, span: Span) -> Iterator[Span]:
-        """The span and all below it, tokens included, in pre-order."""
-        stack = [span]
-        while stack:
-            span = stack.pop()
-            yield span
-            stack.extend(reversed(self.children(span)))
+    def within(self, span: Span) -> list[Span]:
+        """The phrases from this constituent down, in pre-order."""
+        first = bisect_left(self._order, _preorder(span), key=_preorder)
+        return self._checked(self._order[first : bisect_left(self._order, (span[1], 0), first)])
+
+    def constituents(self, span: Span) -> list[Span]:
+        return _with_tokens(self.within(span), *span)
+
+
+def _preorder(span: Span) -> tuple[int, int]:
+    return span[0], -span[1]
+
+
+def _with_tokens(spans: list[Span], start: int, end: int) -> list[Span]:
+    return sorted({*spans, *((at, at + 1) for at in range(start, end))}, key=_preorder)
 
 
 _INDEXED: WeakKeyDictionary[Doc, dict[str, Phrases]] = WeakKeyDictionary()

@@ -118,7 +118,7 @@ def _draw(tree: Tree, concreteness: Sequence[float | None] | None, other: Tree |
     low, high = min(known, default=0), max(known, default=0)
     for x, width, value in zip(centres, widths, concreteness or ()):
         if value is not None:
-            fill = _blend(_CONCRETENESS_SCALE, (value - low) / (high - low) if high > low else 0.5)
+            fill = _blend(_CONCRETENESS_SCALE, (value - low) / (high - low) if high > low else 0)
             knots.append(_box(x, floor + 2, width - 4, 22, f'fill="{fill}"'))
             style = f'font-size="{_SMALL_FONT}" fill="{_MUTED}"'
             knots.append(_text(x, floor + 38, f"{value:.2f}", style))
