@@ -65,6 +65,9 @@ class CaptionFile:
         lacking = -len(self.captions) % count
         if lacking > self.blank_tail:
             return 0
+        if self.blank_tail - lacking >= count:
+            message = "%s: blank last lines (%d) are ignored, though they would divide as captions"
+            logger.warning(message, self.path, self.blank_tail - lacking)
         if lacking:
             logger.warning("%s: blank last lines (%d) count as captions", self.path, lacking)
             first = len(self.captions) + 1

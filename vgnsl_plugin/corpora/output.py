@@ -47,7 +47,8 @@ def split_files(
 ) -> dict[str, str | np.ndarray]:
     """The authors' layout. If images differ in their number of captions, ids go by caption."""
     ids = list(captions)
-    if len(set(map(len, captions.values()))) > 1:
+    # Empty captions at the very end would otherwise look like stray blank lines.
+    if len(set(map(len, captions.values()))) > 1 or not captions[ids[-1]][-1]:
         ids = [name for name, group in captions.items() for _ in group]
     lines = (" ".join(tokens) for group in captions.values() for tokens in group)
     return {

@@ -56,6 +56,7 @@ nothing about real language.
 | `train_caps.txt`, `dev_caps.txt` | {captions} consecutive captions a scene, tokenised |
 | `train_ims.npy`, `dev_ims.npy` | {train} and {dev} scenes, {width} float16 features each |
 | `dev_trees.txt` | the labelled trees from which the dev captions were read off |
+| `synthetic_*` | made-up word ratings and vectors for the baselines, from `demo_ratings.py` |
 
 A scene has one or two actors, an action, a place, and maybe clothes and an object. Its features
 are the sum of a fixed random vector for each of those and their attributes, plus noise. Each

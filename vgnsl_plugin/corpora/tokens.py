@@ -1,5 +1,6 @@
 """From the text of captions to their tokens."""
 
+import logging
 import re
 import sys
 import unicodedata
@@ -7,10 +8,12 @@ import unicodedata
 from tqdm import tqdm
 
 from vgnsl_plugin import limits
-from vgnsl_plugin.corpora.captions import Caption, CaptionFile
+from vgnsl_plugin.corpora.captions import Caption, CaptionFile, sample
 from vgnsl_plugin.errors import InputError
 from vgnsl_plugin.text.tokenizer import tokenize
 from vgnsl_plugin.text.words import normalise
+
+logger = logging.getLogger(__name__)
 
 _ATTACHED = re.compile(r"[^\s.!?][.!?]\s*$|\w[,;](\s|$)|\w['’]s\b|\w[。，、]")
 _DETACHED = re.compile(r"\s[.!?,;。，、](\s|$)|\s['’]s\b")
@@ -54,6 +57,9 @@ def tokens_of(file: CaptionFile) -> list[list[str]]:
             subject = f"a caption of {caption.image}" if caption.image else "the caption"
             raise InputError(file.path, f"{subject} {cause}", caption.line)
         result.append(list(map(sys.intern, tokens)))
+    if empty := [caption for caption, tokens in zip(file.captions, result) if not tokens]:
+        places = [f"line {caption.line}" if caption.line else caption.image for caption in empty]
+        logger.warning("%s: has empty captions (%d): %s", file.path, len(empty), sample(places))
     return result
 
 

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from vgnsl_plugin.corpora.captions import Caption, CaptionFile
+from vgnsl_plugin.corpora.formats.lines import unquoted
 from vgnsl_plugin.corpora.names import clean_name, read_names
 
 # Editors turn tabs into spaces, and strip the tab before an empty caption.
@@ -34,5 +35,8 @@ def read(lines: list[str], path: Path) -> CaptionFile:
             file.captions.append(Caption(entry[2] or "", number, name, split))
         elif line.strip():
             unreadable.append(f"line {number}")
+    texts = unquoted([caption.text for caption in file.captions], path)
+    for caption, text in zip(file.captions, texts):
+        caption.text = text
     file.skip("lines that don't start with NAME#NUMBER", unreadable)
     return file

@@ -11,14 +11,14 @@ from vgnsl_plugin.trees.reading import parse_trees
 
 logger = logging.getLogger(__name__)
 
-_QUOTED_CELL = re.compile(r'"(?! )(?=.*(,|""))(?:[^"]|"")*"\s*')
+_QUOTED_CELL = re.compile(r'"(?! )(?=.*([,;\t]|""))(?:[^"]|"")*"\s*')
 
 
 def read(lines: list[str], path: Path) -> CaptionFile:
     count = len(lines)
     while count and not lines[count - 1].strip():
         count -= 1
-    captions = list(map(Caption, _unquoted(lines[:count], path), range(1, count + 1)))
+    captions = list(map(Caption, unquoted(lines[:count], path), range(1, count + 1)))
     return with_ids(CaptionFile(path, "lines", captions, blank_tail=len(lines) - count))
 
 
@@ -46,7 +46,7 @@ def with_ids(file: CaptionFile) -> CaptionFile:
     return file
 
 
-def _unquoted(lines: list[str], path: Path) -> list[str]:
+def unquoted(lines: list[str], path: Path) -> list[str]:
     """Undo the quotes that a spreadsheet puts around just those cells that need them."""
     quoted = [line for line in lines if '"' in line]
     if not quoted or not all(map(_QUOTED_CELL.fullmatch, quoted)):

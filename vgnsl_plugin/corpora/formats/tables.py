@@ -26,9 +26,9 @@ class _Layout:
 
 def read(lines: list[str], path: Path, columns: Columns, certain: bool) -> CaptionFile | None:
     """The table, or None if the lines aren't one and nothing said that they must be."""
-    layout = _with_header(lines, columns, certain) or _by_content(lines)
+    layout = _with_header(lines, columns, certain) or _by_content(lines, certain)
     if layout is None and certain:
-        layout = _first_row_as_header(lines)
+        layout = _first_row_as_header(lines, path)
     if layout is None:
         return None
     file = CaptionFile(path, "table", [])
@@ -115,16 +115,17 @@ def _with_header(lines: list[str], columns: Columns, certain: bool) -> _Layout |
     return lone
 
 
-def _by_content(lines: list[str]) -> _Layout | None:
-    """Find a column of photo names, or of numbers before a tab, and a header if one is above."""
+def _by_content(lines: list[str], certain: bool) -> _Layout | None:
+    """Find a column of photo names, or a first one of numbers, and a header if one is above."""
     head = [(index, line) for index, line in enumerate(lines[:_HEAD]) if line.strip(" \t,;|")]
     for separator in _SEPARATORS:
         rows = [(index, _plain_cells(line, separator)) for index, line in head]
+        numbered = certain or separator == "\t"
         data = [
             (index, cells)
             for index, cells in rows
             if len(cells) > 1
-            and (any(map(is_photo_name, cells)) or (separator == "\t" and cells[0].isdecimal()))
+            and (any(map(is_photo_name, cells)) or (numbered and cells[0].isdecimal()))
         ]
         if not data or 2 * len(data) < sum(index >= data[0][0] for index, _ in rows):
             continue
@@ -145,11 +146,17 @@ def _empty_end(cells: list[str]) -> int:
     return next((count for count, cell in enumerate(reversed(cells)) if cell), len(cells))
 
 
-def _first_row_as_header(lines: list[str]) -> _Layout | None:
+def _first_row_as_header(lines: list[str], path: Path) -> _Layout | None:
     for index, line in enumerate(lines[:_HEAD]):
         if line.strip() and not line.startswith("sep="):
             separator = max(",\t;|", key=line.count)
-            return _header(_plain_cells(line, separator), separator, index)
+            cells = _plain_cells(line, separator)
+            if all(len(cell.split()) < 3 for cell in cells):
+                return _header(cells, separator, index)
+            if len(cells) > 1:
+                cause = "is neither a header nor a row with a photo's name; add a header row"
+                raise InputError(path, f"{cause}, or choose the format `lines`", index + 1)
+            break
     return None
 
 

@@ -1,0 +1,90 @@
+"""Time feature extraction against a plain torchvision loop, on the same photos and weights.
+
+    python benchmarks/extraction.py PHOTO_FOLDER --encoder timm/resnet50.a1_in1k
+
+Both start with the network loaded. The plain loop is a DataLoader with torchvision's transforms.
+Ours includes saving the parts that let a run resume.
+"""
+
+import argparse
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+import torch
+import torchvision
+from PIL import Image
+from torchvision import transforms
+
+from vgnsl_plugin.corpora.encoder import Encoder
+from vgnsl_plugin.corpora.extraction import extract
+from vgnsl_plugin.corpora.names import is_photo_name
+from vgnsl_plugin.corpora.weights import load_weights
+
+
+class Photos(torch.utils.data.Dataset):
+    def __init__(self, paths: list[Path], encoder: Encoder) -> None:
+        self.paths = paths
+        normalise = transforms.Normalize(encoder.preprocessing.mean, encoder.preprocessing.std)
+        self.transform = transforms.Compose(
+            [transforms.Resize(256), transforms.CenterCrop(224), transforms.ToTensor(), normalise]
+        )
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    def __getitem__(self, index: int) -> torch.Tensor:
+        return self.transform(Image.open(self.paths[index]).convert("RGB"))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("photos", type=Path)
+    parser.add_argument("--encoder", default="resnet50")
+    parser.add_argument("--architecture", default="resnet50", help="the encoder's, in torchvision")
+    parser.add_argument("--batch-sizes", type=int, nargs="+", default=[4, 32], help="of the loop")
+    parser.add_argument("--workers", type=int, default=0, help="of the loop's DataLoader")
+    parser.add_argument("--repeats", type=int, default=3)
+    arguments = parser.parse_args()
+
+    paths = sorted(path for path in arguments.photos.rglob("*") if is_photo_name(path.name))
+    encoder = Encoder(arguments.encoder)
+    network = getattr(torchvision.models, arguments.architecture)()
+    network.fc = torch.nn.Identity()
+    network.load_state_dict(load_weights(arguments.encoder).tensors)
+    network.eval().to(encoder.device)
+
+    def plain(photos: list[Path], batch_size: int) -> np.ndarray:
+        loader = torch.utils.data.DataLoader(
+            Photos(photos, encoder), batch_size, num_workers=arguments.workers
+        )
+        with torch.no_grad():
+            return torch.cat([network(batch.to(encoder.device)).cpu() for batch in loader]).numpy()
+
+    def ours(photos: list[Path]) -> np.ndarray:
+        with tempfile.TemporaryDirectory() as work:
+            return extract(photos, encoder, Path(work))[0].astype(np.float32)
+
+    runs = {"vgnsl prepare": ours}
+    for size in arguments.batch_sizes:
+        runs[f"plain loop, batches of {size}"] = lambda photos, size=size: plain(photos, size)
+    times: dict[str, list[tuple[float, float]]] = {name: [] for name in runs}
+    features = {name: run(paths[:4]) for name, run in runs.items()}  # warms each one up
+    for _ in range(arguments.repeats):
+        for name, run in runs.items():
+            wall, cpu = time.perf_counter(), time.process_time()
+            features[name] = run(paths)
+            times[name].append((time.perf_counter() - wall, time.process_time() - cpu))
+
+    print(f"{len(paths)} photos, {encoder.device}, {torch.get_num_threads()} threads, medians")
+    print(f"{'':28}{'photos/s':>10}{'per CPU s':>11}{'least cosine':>14}")
+    for name in runs:
+        wall, cpu = (len(paths) / median(seconds) for seconds in zip(*times[name]))
+        pair = (torch.from_numpy(features[key]) for key in (name, "vgnsl prepare"))
+        print(f"{name:28}{wall:10.1f}{cpu:11.1f}{torch.cosine_similarity(*pair).min():14.6f}")
+
+
+if __name__ == "__main__":
+    main()

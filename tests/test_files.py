@@ -1,0 +1,143 @@
+import bz2
+import gzip
+import io
+import lzma
+import unicodedata
+import zipfile
+
+import numpy as np
+import pytest
+
+from tests.scenes import lines, save
+from vgnsl_plugin import limits
+from vgnsl_plugin.corpora.vectors import read_vectors
+from vgnsl_plugin.errors import InputError
+from vgnsl_plugin.files import read_lines, read_text, replacing, stream_lines
+
+LINES = ["Zoë’s café", "", "ein „Gruß“ für dich", "l'été à Noël"]
+TEXT = lines(LINES)
+
+
+def zipped(**members):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+SAVED = {
+    **{
+        encoding: TEXT.encode(encoding)
+        for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+    },
+    "crlf": TEXT.replace("\n", "\r\n"),
+    "cr": TEXT.replace("\n", "\r"),
+    "nfd": unicodedata.normalize("NFD", TEXT),
+    "no last line end": TEXT[:-1],
+    "gzip": gzip.compress(TEXT.encode("utf-16")),
+    "bzip2": bz2.compress(TEXT.encode()),
+    "xz": lzma.compress(TEXT.encode()),
+    "zip": zipped(a=TEXT),
+}
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_every_way_of_saving_gives_the_same_lines(tmp_path, way):
+    path = save(tmp_path / "a.txt", SAVED[way])
+    assert read_lines(path) == list(stream_lines(path)) == LINES
+
+
+def test_joined_and_twice_converted_files(tmp_path):
+    assert read_lines(save(tmp_path / "a", "\ufeffa\r\r\n\ufeffb\r\n\x1a")) == ["a", "b"]
+
+
+def test_only_line_ends_split(tmp_path):
+    line = "a\x0b\x0c\x1c\x85\u2028\u2029b"
+    assert read_lines(save(tmp_path / "a", line + "\n\n")) == [line, ""]
+
+
+def test_standard_input(monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(SAVED["gzip"])))
+    assert read_lines("-") == LINES
+
+
+@pytest.mark.parametrize(
+    "content, message",
+    [
+        ("a\nсобака бежит".encode("cp1251"), "line 2: is neither UTF-8 nor Windows-1252"),
+        ("a\n犬が走る".encode("shift_jis"), "line 2: is neither"),
+        ("a\nb\nun café".encode("mac_roman"), "line 3: is neither"),
+        ("a\nmały pies".encode("cp1250"), "line 2: is neither"),
+        ("café\n".encode() + "café".encode("cp1252"), "line 2: is neither"),
+        ("a\nb".encode("utf-16")[:-1], "line 2: starts as UTF-16"),
+        (b"a dog runs\nand a cat sits\0\n", "line 2: has a NUL"),
+        (gzip.compress(TEXT.encode())[:-12], "cut short"),
+        (lzma.compress(TEXT.encode())[:-12], "cut short"),
+        (zipped(a="", b=""), "zip of 2 files"),
+        (zipped(**{"[Content_Types].xml": ""}), "save it as CSV"),
+        (b"\x93NUMPY\1\0", "a NumPy array"),
+    ],
+)
+def test_what_cannot_be_read_is_refused_with_its_cause(tmp_path, content, message):
+    with pytest.raises(InputError, match=message):
+        read_lines(save(tmp_path / "a.txt", content))
+
+
+def test_a_missing_file_is_named(tmp_path):
+    with pytest.raises(InputError, match="gone.txt: can't be read"):
+        read_lines(tmp_path / "gone.txt")
+
+
+@pytest.mark.parametrize("reader", [read_lines, stream_lines])
+def test_the_line_limit(tmp_path, reader):
+    longest = "x" * limits.MAX_LINE_LENGTH
+    assert list(reader(save(tmp_path / "a", f"a\n{longest}\n"))) == ["a", longest]
+    for excess in ("x", longest * 9):
+        with pytest.raises(InputError, match="line 2: the line is longer than the limit"):
+            list(reader(save(tmp_path / "a", f"a\n{longest}{excess}\n")))
+
+
+def test_json_may_be_one_long_line_but_no_file_is_endless(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_LINE_LENGTH", 10)
+    monkeypatch.setattr(limits, "MAX_TEXT_BYTES", 1000)
+    assert len(read_text(save(tmp_path / "a", '{"' + "x" * 500))) == 502
+    with pytest.raises(InputError, match="limit of 1,000 bytes"):
+        read_text(save(tmp_path / "a", gzip.compress(b"a\n" * 501)))
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path):
+    path = save(tmp_path / "a", "old")
+    with pytest.raises(KeyboardInterrupt), replacing(path) as partial:
+        partial.write_text("new")
+        raise KeyboardInterrupt
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("header", ["", "6 2\n"])
+def test_word_vectors(tmp_path, header):
+    text = "Dog 9 9\ndog 1 2 \nCafé 3 4\ncat name@x 7 7\ncat -5e-1 6\n\xa0 0 0\n"
+    path = save(tmp_path / "v.gz", gzip.compress((header + text).encode()))
+    vectors = read_vectors(path, {"dog", "café", "cat", "absent"})
+    assert {word: vector.tolist() for word, vector in vectors.items()} == {
+        "dog": [1, 2],
+        "café": [3, 4],
+        "cat": [-0.5, 6],
+    }
+    assert vectors["dog"].dtype == np.float32
+
+
+@pytest.mark.parametrize(
+    "text, message",
+    [
+        ("a 1 2\ndog 1\n", "line 2: 'dog' has 1 values, not 2"),
+        ("a 1 2\ndog 1 2 3\n", "line 2: 'dog' has 3 values, not 2"),
+        ("a 1 2\ndog 1 nan\n", "line 2: has a NaN"),
+        ("dog 0,5 1,5\n", "line 1: is not a word followed by numbers"),
+        ("3 2\ndog 1 2\n", "promises 3 words, and it has 1"),
+        ("\n", "holds no word vectors"),
+    ],
+)
+def test_bad_word_vectors(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        read_vectors(save(tmp_path / "v", text), {"dog"})
