@@ -7,12 +7,13 @@ import torch
 from PIL import Image
 from safetensors.torch import save_file
 from torchvision import transforms
-from torchvision.models.resnet import Bottleneck, ResNet
+from torchvision.models.resnet import Bottleneck, ResNet, ResNet18_Weights, resnet18
 
 from tests.scenes import save, write_photos
 from vgnsl_plugin import limits
 from vgnsl_plugin.corpora.encoder import Encoder
 from vgnsl_plugin.corpora.photos import Preprocessing, load_pixels, open_photo
+from vgnsl_plugin.corpora.weights import load_weights
 from vgnsl_plugin.errors import InputError
 
 
@@ -108,3 +109,15 @@ def test_weights_that_cannot_be_had_are_an_error(tmp_path, monkeypatch):
     }.items():
         with pytest.raises(InputError, match=message):
             Encoder(name)
+
+
+def test_torchvision_names_take_the_first_release_of_the_weights(monkeypatch):
+    state, asked = resnet18().state_dict(), []
+
+    def download(url, *arguments, **options):
+        asked.append(url)
+        return state
+
+    monkeypatch.setattr("torchvision.models._api.load_state_dict_from_url", download)
+    assert torch.equal(load_weights("resnet18").tensors["conv1.weight"], state["conv1.weight"])
+    assert asked == [ResNet18_Weights.IMAGENET1K_V1.url]

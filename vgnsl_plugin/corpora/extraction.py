@@ -42,7 +42,7 @@ def extract(photos: list[Path], encoder: Encoder, work: Path) -> tuple[np.ndarra
     done = len(photos) - sum(map(len, pending.values()))
     with tqdm(desc="encoding", total=len(photos), initial=done, unit="photo", mininterval=1) as bar:
         for part, rows in pending.items():
-            failed = {}
+            failed: dict[int, str] = {}
             for start, (batch, causes) in islice(results, len(rows[::size])):
                 if not (np.abs(batch) <= np.finfo(np.float16).max).all():
                     cause = "gives NaN or huge features; its weights are damaged or untrained"

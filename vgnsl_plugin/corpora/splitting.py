@@ -32,9 +32,9 @@ def given_splits(file: CaptionFile, lists: dict[str, str], restval: bool) -> dic
         splits = dict.fromkeys(names, "train")
     else:
         for caption in file.captions:
-            split = "train" if restval and caption.split == "restval" else caption.split
-            if caption.image and split and split not in ("restval", "unlisted"):
-                assign(caption.image, re.sub(r"[^\w-]", "_", split))
+            stated = "train" if restval and caption.split == "restval" else caption.split
+            if caption.image and stated and stated not in ("restval", "unlisted"):
+                assign(caption.image, re.sub(r"[^\w-]", "_", stated))
         if "train" not in splits.values():
             cause = f"has the splits {', '.join(file.splits)}, and none is train"
             raise InputError(file.path, f"{cause}; choose one to divide with --split")
