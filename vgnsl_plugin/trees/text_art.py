@@ -16,7 +16,7 @@ def to_text(
     """The tree with its labels or confidences; a star marks each phrase that `against` lacks.
 
     >>> print(to_text(Tree.from_spans(["the", "cat", "naps"], [(0, 2)])))
-       ┌───┴──┐
+       ┌──┴───┐
      ┌─┴─┐    │
     the cat naps
     """
