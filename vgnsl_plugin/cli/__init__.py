@@ -18,6 +18,7 @@ _SUBCOMMANDS = [
     "score",
     "prepare",
     "check",
+    "experiment",
     "init",
 ]
 

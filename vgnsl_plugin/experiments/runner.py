@@ -28,7 +28,7 @@ def train_seeds(
     jobs: int | None = None,
 ) -> list[Run]:
     """Train a config once a seed. `load_parser(run.folder)` is then each run's model."""
-    runs = plan_runs(config, overrides, list(seeds), output)
+    runs = plan_runs(config, overrides, seeds, output)
     train_all(runs, jobs)
     return runs
 

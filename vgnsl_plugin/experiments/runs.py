@@ -2,9 +2,10 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+import os
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -27,8 +28,19 @@ class Run:
 
     name: str
     config: dict[str, Any]
-    folder: Path
+    output: Path
     keep_epochs: bool = False
+    """Whether each epoch's weights are kept, so that any of them can be chosen later."""
+
+    @cached_property
+    def folder(self) -> Path:
+        """The same for equal settings on equal data, wherever the data lies."""
+        config = _by_content(self.config)
+        del config["pytorch_seed"]
+        config["trainer"]["cuda_device"] = -1
+        identity = json.dumps([config, self.keep_epochs], sort_keys=True)
+        name = f"{config['model'].get('type')}-{hashlib.sha256(identity.encode()).hexdigest()[:10]}"
+        return self.output / "runs" / name / f"seed{self.seed}"
 
     @property
     def seed(self) -> int:
@@ -67,28 +79,19 @@ class Run:
 
 
 def plan_runs(
-    config: PathLike,
-    overrides: Mapping[str, Any],
-    seeds: list[int],
-    output: PathLike,
-    keep_epochs: bool = False,
+    config: PathLike, overrides: Mapping[str, Any], seeds: Iterable[int], output: PathLike
 ) -> list[Run]:
-    """One run a seed, trained or not. Equal settings on equal data get the same folder."""
+    """One run a seed, trained or not."""
     path = find_config(config)
     try:
         resolved = with_overrides(Params.from_file(path).params, dict(overrides))
     except (RuntimeError, ValueError) as error:
         raise InputError(path, str(error).strip()) from None
+    if not all(isinstance(resolved.get(key), dict) for key in ("model", "trainer")):
+        raise InputError(path, "is not a training config: it needs a `model` and a `trainer`")
     if "distributed" in resolved:
         raise InputError(path, "is distributed, but here each run gets one process")
-    resolved.pop("pytorch_seed", None)
-    identity = json.dumps([_by_content(resolved), keep_epochs], sort_keys=True)
-    digest = hashlib.sha256(identity.encode()).hexdigest()[:10]
-    parent = Path(output, "runs", f"{resolved.get('model', {}).get('type')}-{digest}")
-    return [
-        Run(path.stem, resolved | {"pytorch_seed": seed}, parent / f"seed{seed}", keep_epochs)
-        for seed in seeds
-    ]
+    return [Run(path.stem, resolved | {"pytorch_seed": seed}, Path(output)) for seed in seeds]
 
 
 def find_config(config: PathLike) -> Path:
@@ -102,7 +105,12 @@ def find_config(config: PathLike) -> Path:
 
 def fingerprint(path: PathLike) -> str:
     """A digest of a file's size and of both its ends; features can be gigabytes."""
-    size = Path(path).stat().st_size
+    status = Path(path).stat()
+    return _fingerprint(Path(path).resolve(), status.st_size, status.st_mtime_ns)
+
+
+@cache
+def _fingerprint(path: Path, size: int, changed: int) -> str:
     digest = hashlib.sha256(str(size).encode())
     with open(path, "rb") as stream:
         digest.update(stream.read(_SAMPLE_BYTES))
@@ -119,7 +127,7 @@ def _by_content(value: Any) -> Any:
         return [_by_content(item) for item in value]
     if isinstance(value, float) and value.is_integer():
         return int(value)
-    if isinstance(value, str) and set(value) & set("./") and Path(value).is_file():
+    if isinstance(value, str) and set(value) & set("./") and os.path.isfile(value):
         features = Path(value.removesuffix("caps.txt") + "ims.npy")
         return [fingerprint(path) for path in (Path(value), features) if path.is_file()]
     return value

@@ -1,0 +1,3 @@
+// VG-NSL+HI for the French captions of Multi30K. Its files are read as published:
+//   "train_data_path": {"captions": "task1/tok/train.lc.norm.tok.fr", "features": "train.npy"}
+(import 'vgnsl_hi_small.jsonnet') + { dataset_reader+: { language: 'fr' } }

@@ -1,0 +1,82 @@
+"""From one epoch of a finished run to a parser, or to a whole archive."""
+
+import shutil
+import tempfile
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+import torch
+from allennlp.common import Params
+from allennlp.common.checks import ConfigurationError
+from allennlp.common.meta import META_NAME
+from allennlp.common.params import with_overrides
+from allennlp.common.plugins import import_plugins
+from allennlp.common.util import prepare_environment
+from allennlp.data import DataLoader, DatasetReader
+from allennlp.models import Model
+from allennlp.models.archival import archive_model
+
+from vgnsl_plugin.components.callback import finish_model
+from vgnsl_plugin.components.loader import CaptionLoader
+from vgnsl_plugin.components.models.base import TreeModel
+from vgnsl_plugin.corpora.corpus import Corpus
+from vgnsl_plugin.errors import InputError
+from vgnsl_plugin.experiments.runs import Run
+from vgnsl_plugin.files import replacing
+from vgnsl_plugin.parsers.base import Parser
+from vgnsl_plugin.parsers.loading import load_parser
+from vgnsl_plugin.parsers.storage import save_parser
+
+
+def parser_at(run: Run, epoch: int, decoding: dict[str, Any] | None = None) -> Parser:
+    """The parser that gives that epoch's trees. For its concreteness, load `archive_at`.
+
+    `decoding` overrides keys of the config that training doesn't depend on.
+    """
+    if decoding:
+        try:
+            return _model_at(run, epoch, decoding).parser
+        except (ConfigurationError, TypeError, ValueError) as error:
+            raise InputError(run.name, f"can't be loaded with {decoding}: {error}") from None
+    if epoch == run.summary["best_epoch"]:
+        return load_parser(run.folder)
+    return _model_at(run, epoch, {}).parser
+
+
+def archive_at(run: Run, epoch: int) -> Path:
+    """The archive that `allennlp train` would have written, had it chosen that epoch."""
+    path = run.folder / f"epoch{epoch}.tar.gz"
+    if path.exists():
+        return path
+    include = run.config.get("include_in_archive")
+    with replacing(path) as partial, tempfile.TemporaryDirectory(dir=run.folder) as scratch:
+        if epoch == run.summary["best_epoch"]:
+            archive_model(run.folder, archive_path=partial, include_in_archive=include)
+            return path
+        model = _model_at(run, epoch, {})
+        finish_model(model, _training_corpus(run))
+        torch.save(model.state_dict(), Path(scratch, "best.th"))
+        save_parser(model.parser, scratch)
+        model.vocab.save_to_files(str(Path(scratch, "vocabulary")))
+        for name in ("config.json", META_NAME):
+            shutil.copy(run.folder / name, scratch)
+        archive_model(scratch, archive_path=partial, include_in_archive=include)
+    return path
+
+
+def _model_at(run: Run, epoch: int, overrides: dict[str, Any]) -> TreeModel:
+    weights = run.weights_file(epoch) if run.keep_epochs else run.folder / "best.th"
+    if not weights.exists():
+        raise InputError(weights, f"is needed but gone; delete {run.folder} to train it again")
+    import_plugins()
+    return Model.load(Params(with_overrides(run.config, overrides)), run.folder, weights).eval()
+
+
+def _training_corpus(run: Run) -> Corpus:
+    params = Params(deepcopy(run.config))
+    prepare_environment(params)  # the seed decides which images a fraction keeps
+    reader = DatasetReader.from_params(params["dataset_reader"])
+    path = run.config["train_data_path"]
+    loader = DataLoader.from_params(params["data_loader"], reader=reader, data_path=path)
+    return loader.corpus if isinstance(loader, CaptionLoader) else reader.read_corpus(path)

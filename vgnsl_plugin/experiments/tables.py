@@ -1,0 +1,147 @@
+"""The sections of results.json as tables, in Markdown and LaTeX."""
+
+import re
+import statistics
+from typing import Any, NamedTuple
+
+RESULTS_VERSION = 1
+
+COLUMNS = {
+    "NP": "NP",
+    "VP": "VP",
+    "PP": "PP",
+    "ADJP": "ADJP",
+    "f1": "F1",
+    "sentence_f1": "Sentence F1",
+    "pcfg_f1": "F1, pcfg",
+    "self_f1": "Self-F1",
+    "windowed_self_f1": "Windowed self-F1",
+    "r1": "R@1",
+    "perplexity": "Perplexity",
+    "epoch": "Chosen epochs",
+    "captions": "Captions",
+}
+
+_LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",  # at the start of a row it would be read as an argument of \\
+    "*": "{*}",
+    "±": r"$\pm$",
+    "λ": r"$\lambda$",
+    "σ": r"$\sigma$",
+    "–": "--",
+    "\N{NO-BREAK SPACE}": "~",
+    "\n": " ",
+}
+
+Result = dict[str, Any]
+
+
+class Table(NamedTuple):
+    """Plain text in every cell."""
+
+    header: list[str]
+    rows: list[list[str]]
+
+
+def table_of(section: Result) -> Table:
+    rows = section["rows"]
+    if section["kind"] == "concreteness":
+        header = [*(row["label"] for row in rows), "Words scored"]
+        figures = [_correlations(row, section) for row in rows]
+    else:
+        header = [COLUMNS[name] for name in section["columns"]]
+        figures = [[_cell(row, name) for name in section["columns"]] for row in rows]
+    complete = all(len(row["runs"]) == row["seeds"] for row in rows)
+    best = " (chosen)" if complete else " (best so far)"
+    return Table(
+        ["", *header, "Seeds", "Setting", "CPU min"],
+        [
+            [row["label"] + best * row.get("best", False), *cells, *_provenance(row)]
+            for row, cells in zip(rows, figures)
+        ],
+    )
+
+
+def _cell(row: Result, name: str) -> str:
+    runs = row["runs"]
+    if not runs:
+        ours = _absent(row)
+    elif name == "epoch":
+        ours = ", ".join(str(run["epoch"]) for run in runs)
+    elif name == "captions":
+        ours = f"{round(statistics.fmean(run['captions'] for run in runs)):,}"
+    elif name in row["scores"]:
+        ours = f"{row['scores'][name]:.1f}"
+        if name in row["deviations"]:
+            ours += "\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}" + f"{row['deviations'][name]:.1f}"
+    elif name in ("NP", "VP", "PP", "ADJP", "f1", "sentence_f1", "pcfg_f1"):
+        ours = "no label" if row["test"] else "no trees"
+    else:
+        ours = "–"
+    return ours + (f" ({row['paper'][name]:.1f})" if name in row["paper"] else "")
+
+
+def _correlations(row: Result, section: Result) -> list[str]:
+    cells = []
+    for other, r in zip(section["rows"], row["correlations"]):
+        lacking = [_absent(either) for either in (row, other) if not either["runs"]]
+        paper = row["paper"].get(other["label"], other["paper"].get(row["label"]))
+        ours = lacking[0] if lacking else "–" if r is None else f"{r:.2f}"
+        cells.append(ours + ("" if paper is None else f" ({paper:.2f})"))
+    scores = row["runs"][0]["concreteness"] if row["runs"] else {}
+    return [*cells, str(sum(scores.get(word) is not None for word in section["frequent_words"]))]
+
+
+def _absent(row: Result) -> str:
+    return f"needs {row['needs']}" if row["needs"] else "not run"
+
+
+def _provenance(row: Result) -> list[str]:
+    """What was really done, whatever the plan had asked for."""
+    runs, setting = row["runs"], list(row["setting"])
+    fewest, most = (extreme([run["epochs"] for run in runs] or [0]) for extreme in (min, max))
+    if most > 1:
+        setting.append(f"{most} epochs" if fewest == most else f"{fewest} to {most} epochs")
+        setting += ["chosen by self-F1"] * (row["chosen_by"] == "self_f1")
+    seeds = str(len(runs)) + (f" of {row['seeds']}" if len(runs) < row["seeds"] else "")
+    minutes = sum(run["cpu_seconds"] for run in runs) / 60
+    return [seeds, ", ".join(setting), f"{minutes:.1f}" if runs else "–"]
+
+
+def escape_markdown(text: str) -> str:
+    # An underscore inside a word is never emphasis.
+    special = r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])"
+    return re.sub(special, r"\\\g<0>", " ".join(text.splitlines()))
+
+
+def to_markdown(table: Table) -> str:
+    lines = [[escape_markdown(cell) for cell in row] for row in (table.header, *table.rows)]
+    lines.insert(1, ["---"] * len(table.header))
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def to_latex(table: Table, caption: str) -> str:
+    """Needs the booktabs and adjustbox packages."""
+    escapes = str.maketrans(_LATEX)
+    header, *rows = (
+        " & ".join(cell.translate(escapes) for cell in row) + r" \\"
+        for row in (table.header, *table.rows)
+    )
+    lines = [
+        r"\begin{table*}",
+        r"\centering",
+        r"\begin{adjustbox}{max width=\linewidth}",
+        rf"\begin{{tabular}}{{l{'r' * (len(table.header) - 3)}lr}}",
+        *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
+        r"\end{tabular}",
+        r"\end{adjustbox}",
+        rf"\caption{{{caption.translate(escapes)}}}",
+        r"\end{table*}",
+    ]
+    return "\n".join(lines)
