@@ -6,8 +6,10 @@ from vgnsl_plugin.components.loader import CaptionLoader
 from vgnsl_plugin.components.metrics import ConstituencyF1, Retrieval
 from vgnsl_plugin.components.models.concreteness import Brysbaert, Hessel, Turney
 from vgnsl_plugin.components.models.fitted import Pmi, TrivialTrees
+from vgnsl_plugin.components.models.grammar import Grammar
 from vgnsl_plugin.components.models.gumbel import Gumbel
 from vgnsl_plugin.components.models.language_models import OnLstm, Prpn
+from vgnsl_plugin.components.models.stored import StoredParser
 from vgnsl_plugin.components.models.vgnsl import Vgnsl
 from vgnsl_plugin.components.optimizer import FusedAdam
 from vgnsl_plugin.components.predictor import TreePredictor
@@ -22,6 +24,7 @@ __all__ = [
     "CaptionVocabulary",
     "ConstituencyF1",
     "FusedAdam",
+    "Grammar",
     "Gumbel",
     "Hessel",
     "ImageCaptionReader",
@@ -29,6 +32,7 @@ __all__ = [
     "Pmi",
     "Prpn",
     "Retrieval",
+    "StoredParser",
     "TreePredictor",
     "TrivialTrees",
     "Turney",

@@ -1,9 +1,41 @@
 """Word sequences that a caption shares with others."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from vgnsl_plugin.modules.charts import cell
 from vgnsl_plugin.modules.compiling import kernel
+from vgnsl_plugin.modules.grammar.spans import ranges
+from vgnsl_plugin.modules.hessel import nearest_images
+
+
+def partner_pairs(
+    image_rows: np.ndarray, partners: int, features: Callable[[np.ndarray], np.ndarray] | None
+) -> np.ndarray:
+    """(caption, partner) rows: the other captions of its image, then those of similar images.
+
+    A caption with fewer than `partners` of the first kind gets one from each of its image's
+    nearest neighbours until it has enough, provided that there are `features` to compare.
+    """
+    rows, image_of, sizes = np.unique(image_rows, return_inverse=True, return_counts=True)
+    by_image, firsts = np.argsort(image_of, kind="stable"), np.cumsum(sizes) - sizes
+    captions = np.repeat(np.arange(len(image_of)), sizes[image_of])
+    pairs = np.stack([captions, by_image[ranges(firsts[image_of], sizes[image_of])]], axis=1)
+    parts = [pairs[pairs[:, 0] != pairs[:, 1]]]
+
+    lacking = np.minimum(partners + 1 - sizes, len(rows) - 1)
+    if features is not None and lacking.max() > 0:
+        vectors = features(rows)
+        vectors -= vectors.mean(axis=0)
+        for count in np.unique(lacking[lacking > 0]).tolist():
+            needy = np.flatnonzero(lacking[image_of] == count)
+            nearest = nearest_images(vectors, count + 1)[image_of[needy]]
+            others = nearest[nearest != image_of[needy, None]]
+            captions = np.repeat(needy, count)
+            chosen = by_image[firsts[others] + captions % sizes[others]]
+            parts.append(np.stack([captions, chosen], axis=1))
+    return np.concatenate(parts)
 
 
 @kernel

@@ -1,0 +1,1 @@
+"""What the grammar learns from: span bonuses, its guide and its drafts."""

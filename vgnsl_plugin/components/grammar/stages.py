@@ -1,0 +1,141 @@
+"""Models that are trained inside a grammar's run, before its own first epoch."""
+
+import logging
+from collections.abc import Callable
+from tempfile import TemporaryDirectory
+from typing import Dict, Optional
+
+import numpy as np
+import torch
+from allennlp.common import FromParams, Lazy
+from allennlp.common.checks import ConfigurationError
+from allennlp.data import Vocabulary
+from allennlp.models import Model
+from allennlp.training import GradientDescentTrainer
+from allennlp.training.learning_rate_schedulers import LearningRateScheduler
+from allennlp.training.optimizers import Optimizer
+
+from vgnsl_plugin.components.callback import finish_model
+from vgnsl_plugin.components.grammar.bonuses import SpanBonus, total_bonus
+from vgnsl_plugin.components.grammar.evidence import Evidence
+from vgnsl_plugin.components.loader import CaptionLoader
+from vgnsl_plugin.components.models.base import TreeModel
+from vgnsl_plugin.corpora.corpus import Corpus
+from vgnsl_plugin.modules.charts import best_trees
+from vgnsl_plugin.parsers.base import Parser
+from vgnsl_plugin.parsers.loading import load_parser
+
+logger = logging.getLogger(__name__)
+
+
+class Training(FromParams):
+    """A short run of AllenNLP's trainer without validation, which keeps its last epoch."""
+
+    def __init__(
+        self,
+        num_epochs: int,
+        batch_size: int,
+        optimizer: Lazy[Optimizer],
+        learning_rate_scheduler: Optional[Lazy[LearningRateScheduler]] = None,
+        min_length: int = 1,
+        max_length: Optional[int] = None,
+    ) -> None:
+        self.num_epochs = num_epochs
+        self.batch_size = batch_size
+        self.optimizer = optimizer
+        self.scheduler = learning_rate_scheduler
+        self.min_length = min_length
+        self.max_length = max_length
+
+    def run(self, build: Callable[[], TreeModel], corpus: Corpus, stage: int) -> Parser:
+        """On the CPU, and in every process of a distributed run alike, so that they agree."""
+        seed = np.random.SeedSequence((torch.initial_seed(), stage), spawn_key=(1,))
+        with torch.random.fork_rng(devices=[]), TemporaryDirectory() as folder:
+            torch.manual_seed(int(seed.generate_state(1)[0]))
+            model = build()
+            model.prepare(corpus)
+            loader = CaptionLoader(
+                corpus,
+                model.language,
+                self.batch_size,
+                shuffle=True,
+                min_length=self.min_length,
+                max_length=self.max_length,
+                sharded=False,
+            )
+            loader.with_images = model.uses_images
+            loader.index_with(model.vocab)
+            GradientDescentTrainer.from_partial_objects(
+                model,
+                folder,
+                loader,
+                num_epochs=self.num_epochs,
+                cuda_device=-1,
+                optimizer=self.optimizer,
+                learning_rate_scheduler=self.scheduler,
+                checkpointer=None,
+                enable_default_callbacks=False,
+                run_confidence_checks=False,
+            ).train()
+            finish_model(model, corpus)
+        return model.parser
+
+
+class Guide(FromParams):
+    """The parser behind the `guide` bonus and the word concreteness.
+
+    It is `archive` (a path or a bundled model's name) if that is given, and else `model`, trained.
+    """
+
+    def __init__(
+        self,
+        archive: Optional[str] = None,
+        model: Optional[Lazy[Model]] = None,
+        training: Optional[Training] = None,
+    ) -> None:
+        self.archive = archive
+        self.model = model
+        self.training = training
+
+    def obtain(self, vocab: Vocabulary, corpus: Corpus) -> Parser:
+        if self.archive is not None:
+            return load_parser(self.archive)
+        model, training = self.model, self.training
+        if model is None or training is None:
+            raise ConfigurationError("model.guide needs an archive, or a model and its training.")
+        logger.info("Training the guide")
+        return training.run(lambda: model.construct(vocab=vocab), corpus, stage=0)
+
+
+class Drafts(FromParams):
+    """Several grammars learn from the bonuses. Their revised consensus then teaches the final one.
+
+    One grammar alone settles on one of a few analyses, by the luck of its seed.
+    """
+
+    def __init__(
+        self,
+        count: int,
+        training: Training,
+        weight: float,
+        revisions: Optional[Dict[str, SpanBonus]] = None,
+    ) -> None:
+        self.count = count
+        self.training = training
+        self.weight = weight
+        self.revisions = revisions
+
+    def teach(self, build: Callable[[], TreeModel], evidence: Evidence) -> np.ndarray:
+        """The final grammar's bonuses: `weight` for each span of the consensus trees."""
+        table = evidence.table
+        mean = table.zeros()
+        for number in range(1, self.count + 1):
+            logger.info(f"Training draft grammar {number} of {self.count}")
+            draft = self.training.run(build, evidence.corpus, stage=number)
+            mean += evidence.opinion_of(draft) / self.count
+        evidence.drafts = mean
+        start, end = best_trees(mean + total_bonus(self.revisions, evidence), table.lengths)[0].T
+        bases = np.repeat(table.bases[:-1], np.maximum(table.lengths - 1, 0))
+        bonuses = table.zeros()
+        bonuses[bases + end * (end - 1) // 2 + start] = self.weight
+        return bonuses
