@@ -7,7 +7,8 @@
   validation_data_path: 'fixtures/demo/dev_caps.txt',
 
   dataset_reader: {
-    type: 'image_captions',
+    // The full path of 'image_captions' imports the plugin, so the archive loads in any folder.
+    type: 'vgnsl_plugin.components.ImageCaptionReader',
     language: 'en',  // spaCy's code; raw text is tokenised for it, in training and afterwards
   },
 

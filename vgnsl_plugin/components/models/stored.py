@@ -35,7 +35,11 @@ def write_archive(parser: Parser, path: PathLike) -> None:
     """A `model.tar.gz` that `allennlp evaluate` and `allennlp predict` accept too."""
     language = parser.language or "en"
     config = {
-        "dataset_reader": {"type": "image_captions", "language": language},
+        # The full path imports the plugin, so the archive loads in any folder.
+        "dataset_reader": {
+            "type": "vgnsl_plugin.components.ImageCaptionReader",
+            "language": language,
+        },
         "data_loader": {"type": "captions"},
         "model": {"type": "stored_parser"},
     }
