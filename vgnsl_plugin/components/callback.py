@@ -1,5 +1,6 @@
 """The trainer callback that every config needs."""
 
+import gc
 import logging
 from pathlib import Path
 from typing import Any, Optional
@@ -52,6 +53,7 @@ class CaptionTraining(TrainerCallback):
         model.prepare(self.corpus)
         model.forget_parser()
         self._begin_epoch(model, epoch)
+        gc.freeze()  # or the collector walks through every caption again and again
 
     def on_epoch(
         self,
@@ -73,6 +75,7 @@ class CaptionTraining(TrainerCallback):
     ) -> None:
         model: TreeModel = trainer.model
         model.epoch = None
+        gc.unfreeze()
         if metrics is None or not is_primary:
             return
         if self.serialization_dir and self._best.exists():
