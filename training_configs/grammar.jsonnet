@@ -48,6 +48,7 @@ local scheduler = { type: 'polynomial_decay', power: 0.5, end_learning_rate: 0.0
         optimizer: optimizer,
         learning_rate_scheduler: scheduler,
       },
+      alternate: { right_edge: { type: 'right_edge', weight: 0.2 } },  // for every second draft
       // Added to the drafts' mean span probabilities before their consensus trees are chosen.
       revisions: {
         opening: { type: 'opening', weight: 3.0, threshold: 0.4 },

@@ -19,6 +19,7 @@ _SUBCOMMANDS = [
     "prepare",
     "check",
     "experiment",
+    "ensemble",
     "init",
 ]
 

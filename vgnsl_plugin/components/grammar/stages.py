@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from functools import partial
 from tempfile import TemporaryDirectory
 from typing import Dict, Optional
 
@@ -110,7 +111,8 @@ class Guide(FromParams):
 class Drafts(FromParams):
     """Several grammars learn from the bonuses. Their revised consensus then teaches the final one.
 
-    One grammar alone settles on one of a few analyses, by the luck of its seed.
+    One grammar alone settles on one of a few analyses, each with its own faults. Every second
+    draft also gets the `alternate` bonuses, which lead it to another one.
     """
 
     def __init__(
@@ -118,20 +120,25 @@ class Drafts(FromParams):
         count: int,
         training: Training,
         weight: float,
+        alternate: Optional[Dict[str, SpanBonus]] = None,
         revisions: Optional[Dict[str, SpanBonus]] = None,
     ) -> None:
         self.count = count
         self.training = training
         self.weight = weight
+        self.alternate = alternate
         self.revisions = revisions
 
-    def teach(self, build: Callable[[], TreeModel], evidence: Evidence) -> np.ndarray:
+    def teach(
+        self, build: Callable[[np.ndarray], TreeModel], shared: np.ndarray, evidence: Evidence
+    ) -> np.ndarray:
         """The final grammar's bonuses: `weight` for each span of the consensus trees."""
         table = evidence.table
         mean = table.zeros()
+        by_turn = [shared + total_bonus(self.alternate, evidence), shared]
         for number in range(1, self.count + 1):
             logger.info(f"Training draft grammar {number} of {self.count}")
-            draft = self.training.run(build, evidence.corpus, stage=number)
+            draft = self.training.run(partial(build, by_turn[number % 2]), evidence.corpus, number)
             mean += evidence.opinion_of(draft) / self.count
         evidence.drafts = mean
         start, end = best_trees(mean + total_bonus(self.revisions, evidence), table.lengths)[0].T

@@ -68,11 +68,11 @@ class Grammar(TreeModel):
             self.concreteness[FIRST_WORD:] = torch.from_numpy(values)
         self._span_bonuses = total_bonus(self._bonuses, evidence)
         if self._drafts is not None and self._drafts.count:
-            self._span_bonuses = self._drafts.teach(self._new_draft, evidence)
+            self._span_bonuses = self._drafts.teach(self._new_draft, self._span_bonuses, evidence)
 
-    def _new_draft(self) -> "Grammar":
+    def _new_draft(self, span_bonuses: np.ndarray) -> "Grammar":
         draft = Grammar(self.vocab, *self._sizes, self._word_dropout)
-        draft._span_bonuses = self._span_bonuses
+        draft._span_bonuses = span_bonuses
         return draft
 
     def _index(self, corpus: Corpus) -> None:

@@ -4,7 +4,8 @@ Children are drawn independently, p(A → B C) = L[A, B] · R[A, C]. So a span m
 only through its `maps`: for each A, its probability as A's left child, then as A's right child.
 With N nonterminals a sentence costs O(n² N² + n³ N).
 
-Rows are kept near 1 in float32, and their true sizes in float64 `scales`.
+Rows are kept near 1 in float32, and their sizes in float64 `scales`. Each word is given the factor
+that makes the scale of the prefix that it ends 1, so that no sentence underflows.
 """
 
 import numpy as np
@@ -13,12 +14,13 @@ from vgnsl_plugin.modules.charts import cell
 from vgnsl_plugin.modules.compiling import dot, inlined, kernel
 
 MAX_LENGTH = 48
-"""Up to this length the scales fit in float64, given `FLOOR`."""
+"""Beyond this length cubic time is too slow to be worth it."""
 
 FLOOR = 1e-7
 """Added to rules and word maps, so that no sentence is impossible and no product subnormal."""
 
 _NEGLIGIBLE = 1e-20
+_SMALLEST_SCALE = 1e-100
 
 
 @inlined
@@ -79,7 +81,7 @@ def inside_outside(
         row, top = base if keep else 0, cell(0, length)
         for end in range(1, length + 1):
             here, word = cell(end - 1, end), ids[starts[sentence] + end - 1]
-            scales[here] = 1.0
+            scales[here] = gains[here] = 1.0
             for i in range(2 * size):
                 maps[here, i], d_maps[row + here, i] = word_maps[word, i], 0
             for start in range(end - 2, -1, -1):
@@ -108,9 +110,14 @@ def inside_outside(
                 _times_matrix(maps[here], inside, rules)
                 for i in range(2 * size):
                     d_maps[row + here, i] = 0
+            prefix = scales[cell(0, end)]
+            log_totals[sentence] += np.log(prefix)
+            for here in range(cell(0, end), cell(0, end + 1)):
+                scales[here] = max(scales[here] / prefix, _SMALLEST_SCALE)
+                gains[here] *= prefix
 
         probability = dot(root, insides[row + top])
-        log_totals[sentence] = np.log(scales[top]) + np.log(probability)
+        log_totals[sentence] += np.log(probability)
         for end in range(length, 1, -1):
             for start in range(end - 1):
                 here = cell(start, end)

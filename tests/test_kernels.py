@@ -1,0 +1,129 @@
+"""The parsing kernel, the optimiser and the loader against their plain counterparts."""
+
+from copy import deepcopy
+
+import numpy as np
+import pytest
+import torch
+from allennlp.data import Batch
+
+from tests.conftest import FIXTURES
+from vgnsl_plugin.components import (
+    CaptionLoader,
+    CaptionVocabulary,
+    FusedAdam,
+    ImageCaptionReader,
+    Vgnsl,
+)
+from vgnsl_plugin.components.models.word_concreteness import word_concreteness
+from vgnsl_plugin.corpora.reading import read_corpus
+from vgnsl_plugin.modules.vgnsl.objective import concreteness_term
+
+DEV = str(FIXTURES / "demo" / "dev_caps.txt")
+
+
+def loader_of(seed=1, **options):
+    torch.manual_seed(seed)
+    loader = CaptionLoader.from_reader(ImageCaptionReader(), DEV, **options)
+    vocab = CaptionVocabulary.from_captions(loader.iter_instances())
+    loader.index_with(vocab)
+    return loader, vocab
+
+
+@pytest.fixture(scope="module")
+def model():
+    return Vgnsl(loader_of()[1], embedding_dim=24, hidden_dim=9, margin=0.05).eval()
+
+
+@pytest.mark.parametrize("length", [1, 2, 3, 9, 70])
+def test_greedy_parsing_equals_the_torch_definition(model, length):
+    generator, size = np.random.default_rng(length), model.words.size
+    for _ in range(10):
+        tokens = generator.permutation(model.words.words)[:length].tolist()
+        ids = torch.tensor([[size, *map(model.words.__getitem__, tokens), size + 1]])
+        with torch.no_grad():
+            derivation = model.easy_first(model.embedding(ids), torch.tensor([ids.size(1)]))
+        parts = [[], *([place] for place in range(len(tokens))), []]
+        vectors = {}
+        for place, parent in zip(derivation.positions[0].tolist(), derivation.parents[0]):
+            left, right = parts[place : place + 2]
+            parts[place : place + 2] = [left + right]
+            if left and right:
+                vectors[left[0], right[-1] + 1] = parent
+        (tree,), roots, phrases = model.parser.parse_with_vectors([tokens], "root", phrases=True)
+        assert sorted(tree.spans) == sorted(vectors)
+        np.testing.assert_allclose(roots[0], derivation.parents[0, -1], atol=1e-5)
+        for span, vector in zip(tree.spans, phrases):
+            np.testing.assert_allclose(vector, vectors[span], atol=1e-5)
+
+
+def test_word_concreteness_is_equation_1_over_the_words_images(model):
+    model, corpus = deepcopy(model), read_corpus(DEV)
+    with torch.no_grad():
+        model.finish(corpus)
+        values = word_concreteness(model.build_parser(), corpus)
+        for word in model.words.words[::9]:
+            pairs = zip(corpus.captions, corpus.image_rows)
+            rows = sorted({row for tokens, row in pairs if word in map(str.lower, tokens)})
+            text = torch.nn.functional.normalize(model.embedding.weight[model.words[word]], dim=0)
+            total = 0
+            for image in model.image_encoder(torch.from_numpy(corpus.features.take(rows))):
+                for rivals in (model.negative_images @ text, model.negative_phrases @ image):
+                    total += concreteness_term(text @ image, rivals, 0.05).mean().item()
+            assert values[model.words[word]] == pytest.approx(total / len(rows), abs=1e-5)
+
+
+@pytest.mark.parametrize("max_grad_norm", [None, 0.5])
+@pytest.mark.parametrize("sparse", [False, True])
+def test_fused_adam_equals_clipping_and_adam(sparse, max_grad_norm):
+    torch.manual_seed(0)
+    plain = torch.nn.Sequential(torch.nn.Embedding(20, 7), torch.nn.Linear(7, 3))
+    fused = deepcopy(plain)
+    fused[0].sparse = sparse
+    settings = {"lr": 0.05, "betas": (0.75, 0.99)}
+    adam = torch.optim.Adam(plain.parameters(), **settings)
+    ours = FusedAdam(list(fused.named_parameters()), max_grad_norm=max_grad_norm, **settings)
+    for _ in range(25):
+        ids = torch.randint(20, (6,))
+        for network, optimizer in ((plain, adam), (fused, ours)):
+            optimizer.zero_grad()
+            network(ids).square().sum().backward()
+        if max_grad_norm:
+            torch.nn.utils.clip_grad_norm_(plain.parameters(), max_grad_norm)
+        adam.step()
+        ours.step()
+    for expected, actual in zip(plain.parameters(), fused.parameters()):
+        np.testing.assert_allclose(actual.detach(), expected.detach(), atol=1e-5)
+
+
+def test_the_loader_gives_the_batches_that_allennlp_would_collate():
+    loader, vocab = loader_of(batch_size=64)
+    instances = list(ImageCaptionReader().read(DEV))
+    batches = list(loader)
+    assert len(batches) == len(loader) == 8
+    for first, ours in zip(range(0, len(instances), 64), batches):
+        batch = Batch(instances[first : first + 64])
+        batch.index_instances(vocab)
+        expected = batch.as_tensor_dict()
+        assert ours["captions"] == expected["captions"]
+        assert torch.equal(ours["word_ids"], expected["word_ids"])
+        assert torch.equal(ours["images"], expected["images"])
+
+
+@pytest.mark.parametrize("by_length", [False, True])
+def test_each_epoch_has_each_usable_caption_once_in_a_new_order(by_length):
+    loader, _ = loader_of(batch_size=32, shuffle=True, by_length=by_length, max_length=9)
+    first, second = ([c.index for batch in loader for c in batch["captions"]] for _ in range(2))
+    usable = [index for index, tokens in enumerate(loader.corpus.captions) if len(tokens) <= 9]
+    assert 0 < len(usable) < len(loader.corpus)
+    assert first != second
+    assert sorted(first) == sorted(second) == usable
+
+
+def test_the_controls_keep_an_images_captions_together():
+    shuffled = loader_of(shuffle_images=True)[0].corpus.image_rows.reshape(-1, 5)
+    assert (shuffled == shuffled[:, :1]).all()
+    assert sorted(shuffled[:, 0]) == list(range(100))
+    assert (shuffled[:, 0] == np.arange(100)).sum() < 10
+    kept = loader_of(image_fraction=0.2)[0].corpus.image_rows
+    assert np.unique(kept, return_counts=True)[1].tolist() == [5] * 20

@@ -1,0 +1,57 @@
+"""Train a config over several seeds, and combine the models into one that parses by consensus.
+
+Models of any kind can join with --add, or be combined without a config. Repeat to resume.
+"""
+
+import argparse
+import sys
+from pathlib import Path
+
+from vgnsl_plugin.errors import InputError
+from vgnsl_plugin.parsers.loading import load_parser
+from vgnsl_plugin.requirements import require
+
+_COMMAND = "vgnsl ensemble"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("config", nargs="?", metavar="CONFIG", help="a training config's name or file")
+    add("--output", required=True, type=Path, metavar="DIR", help="for the runs and model.tar.gz")
+    add("-o", "--overrides", metavar="JSON", help="dotted keys to change in the config")
+    add("--seeds", type=int, default=3, metavar="N", help="train seeds 1 to N (default: 3)")
+    add("--jobs", type=int, metavar="N", help="runs at a time (default: one a core)")
+    add("--add", nargs="+", action="extend", default=[], metavar="MODEL", help="trained members")
+    add("--force", action="store_true", help="replace DIR/model.tar.gz")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    require(_COMMAND, "allennlp", "torch")
+    archive = arguments.output / "model.tar.gz"
+    if not arguments.config and (not arguments.add or arguments.overrides):
+        raise InputError(_COMMAND, "name a training config, or trained models with --add")
+    if arguments.seeds < 1 or (arguments.jobs is not None and arguments.jobs < 1):
+        raise InputError(_COMMAND, "--seeds and --jobs must be at least 1")
+    if archive.exists() and not arguments.force:
+        raise InputError(archive, "exists; choose another --output, or replace it with --force")
+    members = [load_parser(model) for model in arguments.add]
+
+    from vgnsl_plugin.components.models.stored import write_archive
+    from vgnsl_plugin.experiments.plans import parse_overrides
+    from vgnsl_plugin.experiments.runner import train_seeds
+    from vgnsl_plugin.parsers.consensus import ConsensusParser
+
+    if arguments.config:
+        overrides, seeds = (
+            parse_overrides(arguments.overrides or "{}"),
+            range(1, arguments.seeds + 1),
+        )
+        runs = train_seeds(arguments.config, overrides, seeds, arguments.output, arguments.jobs)
+        members = [load_parser(run.folder) for run in runs] + members
+    try:
+        consensus = ConsensusParser(members)
+    except ValueError as error:
+        raise InputError(_COMMAND, str(error)) from None
+    arguments.output.mkdir(parents=True, exist_ok=True)
+    write_archive(consensus, archive)
+    print(f"Wrote {archive}, the consensus of {len(members)} models", file=sys.stderr)
