@@ -39,6 +39,10 @@ def test_a_row_says_what_was_really_run(results):
         "random, 4 to 7 epochs, chosen by self-F1",
         "2.5",
     ]
+    row["runs"][0]["gpu"] = "Card"
+    assert table_of(section).rows[0][-2].endswith("self-F1, 1 on Card")
+    row["runs"][1]["gpu"] = "Card"
+    assert table_of(section).rows[0][-2].endswith("self-F1, on Card")
 
 
 def test_labels_stay_text():

@@ -14,12 +14,7 @@ function(
     },
   };
 
-  local schedule(rate, milestones, gamma) = {
-    'trainer.optimizer.lr': rate,
-    'trainer.learning_rate_scheduler': { type: 'multi_step', milestones: milestones, gamma: gamma },
-  };
-  local narrow(overrides) =
-    { seeds: 2 } + set({ 'model.embedding_dim': 96, 'trainer.num_epochs': 5 } + overrides);
+  local batches(size) = set({ 'data_loader.batch_size': size });
   local s = paper.systems(
     english,
     brysbaert=data + '/concreteness/brysbaert.tsv',
@@ -27,12 +22,9 @@ function(
     text=data + '/multi30k/en_text_only.txt.gz',
     vectors=vectors,
   ) + {
-    prpn+: narrow({ 'model.dropout': 0.1 } + schedule(0.01, [2, 3, 4], 0.4)),
-    onlstm+: narrow(
-      { 'model.chunk_size': 6, 'model.regularisation': 0.2, 'data_loader.batch_size': 32 }
-      + schedule(0.005, [3, 4], 0.4)
-    ),
-    gumbel+: narrow(schedule(0.006, [2, 4], 0.3)),
+    prpn+: batches(256),
+    onlstm+: batches(256),
+    gumbel+: batches(256),
     vgnsl_hi_fasttext+: { config: 'vgnsl_hi_small', label+: ', small-corpus settings', seeds: 3 },
   };
   local small = s.vgnsl_hi { config: 'vgnsl_hi_small' };

@@ -13,6 +13,7 @@ from allennlp.training import GradientDescentTrainer
 from allennlp.training.callbacks import TrainerCallback
 
 from vgnsl_plugin.components.loader import CaptionLoader
+from vgnsl_plugin.components.metrics import from_all_processes
 from vgnsl_plugin.components.models.base import TreeModel
 from vgnsl_plugin.components.optimizer import FusedAdam
 from vgnsl_plugin.corpora.corpus import Corpus
@@ -30,6 +31,8 @@ class CaptionTraining(TrainerCallback):
     It also seeds each epoch by itself, so that a resumed run ends as an unbroken one does.
     """
 
+    _random_state: Optional[torch.Tensor] = None
+
     def on_start(
         self, trainer: GradientDescentTrainer, is_primary: bool = True, **kwargs: Any
     ) -> None:
@@ -38,6 +41,7 @@ class CaptionTraining(TrainerCallback):
         self.corpus = _corpus_of(trainer.data_loader)
         self._seed = torch.initial_seed()
         _check_validation(trainer)
+        _check_batch_counts(trainer)
         for loader in (trainer.data_loader, trainer._validation_data_loader):
             if isinstance(loader, CaptionLoader) and not model.uses_images:
                 loader.with_images = False
@@ -47,12 +51,18 @@ class CaptionTraining(TrainerCallback):
                     module.sparse = True
 
         epoch = trainer._start_after_epochs_completed
-        if epoch and is_primary and trainer._metric_tracker.is_best_so_far():
+        within_epoch = trainer._start_after_batches_in_epoch_completed > 0
+        if epoch and not within_epoch and is_primary and trainer._metric_tracker.is_best_so_far():
             # The run may have died between writing this checkpoint and noting it as the best.
             self._save_best(model)
         model.prepare(self.corpus)
         model.forget_parser()
+        model.epoch = epoch
+        _check_metric_exists(trainer)
         self._begin_epoch(model, epoch)
+        # A checkpoint holds only the primary process's state.
+        if within_epoch and self._random_state is not None and not is_distributed():
+            torch.set_rng_state(self._random_state)
         gc.freeze()  # or the collector walks through every caption again and again
 
     def on_epoch(
@@ -84,6 +94,12 @@ class CaptionTraining(TrainerCallback):
         if self.serialization_dir:
             self._save_best(model)
             save_parser(model.parser, self.serialization_dir)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"random_state": torch.get_rng_state()}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self._random_state = state_dict.get("random_state")
 
     @property
     def _best(self) -> Path:
@@ -122,7 +138,7 @@ def _check_validation(trainer: GradientDescentTrainer) -> None:
     if trainer._validation_data_loader is None:
         return
     for _, name in trainer._metric_tracker.tracked_metrics:
-        if any(word in name for word in ("f1", "precision", "recall")):
+        if _needs_gold_trees(name):
             raise ConfigurationError(
                 f"validation_metric {name!r} would let gold trees choose the checkpoint, and the "
                 "parser would no longer be unsupervised. Use '+selection_score'."
@@ -143,6 +159,41 @@ def _check_validation(trainer: GradientDescentTrainer) -> None:
             f"its features are {corpus.features.width} wide, those for training "
             f"{model.feature_width}",
         )
+
+
+def _check_metric_exists(trainer: GradientDescentTrainer) -> None:
+    """Try one batch, since AllenNLP would notice only after a whole epoch."""
+    names = {name for _, name in trainer._metric_tracker.tracked_metrics}
+    if trainer._validation_data_loader is None or names <= {"selection_score", "loss"}:
+        return
+    model: TreeModel = trainer.model.eval()
+    with torch.no_grad():
+        model(**next(iter(trainer._validation_data_loader)))
+    known = [name for name in model.get_metrics(reset=True) if not _needs_gold_trees(name)]
+    if unknown := names - {*known, "loss"}:
+        raise ConfigurationError(
+            f"validation_metric {min(unknown)!r} is not one of this model's: {', '.join(known)}"
+        )
+
+
+def _needs_gold_trees(metric: str) -> bool:
+    return any(word in metric for word in ("f1", "precision", "recall"))
+
+
+def _check_batch_counts(trainer: GradientDescentTrainer) -> None:
+    """AllenNLP ends an epoch when any process runs out, and drops what the others have left."""
+    if not is_distributed():
+        return
+    for loader in (trainer.data_loader, trainer._validation_data_loader):
+        try:
+            count = len(loader)
+        except TypeError:  # there is none, or it is lazy
+            continue
+        if len(set(counts := from_all_processes(count))) > 1:
+            raise ConfigurationError(
+                f"The processes would get {' and '.join(map(str, counts))} batches, so captions "
+                "would be dropped. Use the 'captions' data loader, or another batch_size."
+            )
 
 
 def _can_use_sparse_gradients(trainer: GradientDescentTrainer) -> bool:

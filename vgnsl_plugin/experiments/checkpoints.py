@@ -39,7 +39,7 @@ def parser_at(run: Run, epoch: int, decoding: dict[str, Any] | None = None) -> P
             return _model_at(run, epoch, decoding).parser
         except (ConfigurationError, TypeError, ValueError) as error:
             raise InputError(run.name, f"can't be loaded with {decoding}: {error}") from None
-    if epoch == run.summary["best_epoch"]:
+    if epoch == run.summary["best_epoch"] and _cuda_device(run) < 0:
         return load_parser(run.folder)
     return _model_at(run, epoch, {}).parser
 
@@ -70,7 +70,14 @@ def _model_at(run: Run, epoch: int, overrides: dict[str, Any]) -> TreeModel:
     if not weights.exists():
         raise InputError(weights, f"is needed but gone; delete {run.folder} to train it again")
     import_plugins()
-    return Model.load(Params(with_overrides(run.config, overrides)), run.folder, weights).eval()
+    params = Params(with_overrides(run.config, overrides))
+    return Model.load(params, run.folder, weights, _cuda_device(run)).eval()
+
+
+def _cuda_device(run: Run) -> int:
+    """The config's GPU, if this machine has it: a run may be scored where it wasn't trained."""
+    device = run.config["trainer"].get("cuda_device")
+    return device if isinstance(device, int) and device < torch.cuda.device_count() else -1
 
 
 def _training_corpus(run: Run) -> Corpus:

@@ -135,6 +135,7 @@ class Experiment:
             "deviations": {k: statistics.stdev(v) for k, v in values.items() if len(v) > 1},
             "runs": [
                 {key: run.summary[key] for key in ("epochs", "cpu_seconds", "captions")}
+                | {"gpu": run.summary.get("gpu")}
                 | {"seed": run.seed, "epoch": epoch, "scores": scores}
                 | {"folder": run.folder.relative_to(self.output).as_posix()}
                 for run, epoch, scores in zip(runs, epochs, each)
@@ -203,7 +204,7 @@ def _setting(row: Row) -> list[str]:
     changes = [
         f"{key.rpartition('.')[2]}={_brief(value)}"
         for key, value in (row.overrides | row.decoding).items()
-        if not key.endswith(("_data_path", "num_epochs"))
+        if not key.endswith(("_data_path", "num_epochs", "cuda_device"))
         and not (isinstance(value, str) and os.path.isfile(value))
     ]
     return [Path(row.config).stem, *changes]

@@ -56,7 +56,7 @@ class Run:
 
     @cached_property
     def summary(self) -> dict[str, Any]:
-        """`epochs`, the model's own `best_epoch`, `cpu_seconds` and the `captions` trained on."""
+        """`epochs`, the model's own `best_epoch`, `cpu_seconds`, `captions` and any `gpu`."""
         path = self.folder / "run.json"
         summary = read_json(path)
         if summary.get("version") != VERSION:

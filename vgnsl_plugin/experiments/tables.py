@@ -109,6 +109,9 @@ def _provenance(row: Result) -> list[str]:
     if most > 1:
         setting.append(f"{most} epochs" if fewest == most else f"{fewest} to {most} epochs")
         setting += ["chosen by self-F1"] * (row["chosen_by"] == "self_f1")
+    for gpu in sorted({run["gpu"] for run in runs if run.get("gpu")}):
+        count = sum(run.get("gpu") == gpu for run in runs)
+        setting.append(f"on {gpu}" if count == len(runs) else f"{count} on {gpu}")
     seeds = str(len(runs)) + (f" of {row['seeds']}" if len(runs) < row["seeds"] else "")
     minutes = sum(run["cpu_seconds"] for run in runs) / 60
     return [seeds, ", ".join(setting), f"{minutes:.1f}" if runs else "–"]

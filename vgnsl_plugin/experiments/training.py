@@ -91,11 +91,13 @@ def _train(run: Run) -> None:
     loop.finish(metrics)
     epochs = len(list(run.folder.glob("epochs/*.npz")))
     best = metrics["best_epoch"] if loop.trainer._validation_data_loader is not None else None
+    device = loop.trainer.cuda_device
     run.mark_finished(
         epochs=epochs,
         best_epoch=epochs if best is None else best + 1,
         cpu_seconds=round(recorder.cpu_seconds, 1),
         captions=len(getattr(loop.trainer.data_loader, "corpus", ())),
+        gpu=torch.cuda.get_device_name(device) if device.type == "cuda" else None,
     )
     for path in run.folder.glob("*_state_e*.th"):
         path.unlink()

@@ -23,6 +23,7 @@ from vgnsl_plugin.modules.onlstm import OnLstmDistances
 from vgnsl_plugin.modules.prpn import PrpnDistances
 
 _TOKENS_AT_ONCE = 1024
+_TOKENS_AT_ONCE_ON_A_GPU = 16384
 
 
 def right_biased_spans(distances: Sequence[float]) -> list[Span]:
@@ -42,13 +43,18 @@ def right_biased_spans(distances: Sequence[float]) -> list[Span]:
 
 
 class _NeuralParser(Parser):
-    """Holds a copy of the network in float64, where the batch moves no score by enough to count."""
+    """Holds a copy of the network in float64, where the batch moves no score by enough to count.
+
+    The copy stays on a CUDA device, since validating on the CPU would outlast an epoch there.
+    """
 
     network_class: ClassVar[Any]
 
     def __init__(self, words: Sequence[str], network: Any, **options: Any) -> None:
         self.words = WordList(words)
-        self.network = copy.deepcopy(network).cpu().double().eval().requires_grad_(False)
+        weight = network.embedding.weight
+        self._device = weight.device if weight.is_cuda else torch.device("cpu")
+        self.network = copy.deepcopy(network).to(self._device).double().eval().requires_grad_(False)
         self.options = options
 
     def _batches(
@@ -57,13 +63,15 @@ class _NeuralParser(Parser):
         """Places, padded ids and lengths, for groups of sentences of similar length."""
         check_tokenised(sentences)
         ranked = sorted(range(len(sentences)), key=lambda place: -len(sentences[place]))
+        at_once = _TOKENS_AT_ONCE if self._device.type == "cpu" else _TOKENS_AT_ONCE_ON_A_GPU
         start = 0
         while start < len(ranked):
             longest = max(len(sentences[ranked[start]]), 1)
-            places = ranked[start : start + max(_TOKENS_AT_ONCE // longest, 1)]
+            places = ranked[start : start + max(at_once // longest, 1)]
             rows = [[self.words[token] for token in sentences[place]] for place in places]
             ids = [row + [PADDING] * (longest - len(row)) for row in rows]
-            yield places, torch.tensor(ids), torch.tensor([len(row) for row in rows])
+            lengths = torch.tensor([len(row) for row in rows], device=self._device)
+            yield places, torch.tensor(ids, device=self._device), lengths
             start += len(places)
 
     def knows(self, token: str) -> bool:
@@ -71,7 +79,8 @@ class _NeuralParser(Parser):
 
     def _state(self) -> tuple[Settings, Arrays]:
         settings = {"words": self.words.words, "sizes": self.network.sizes, "options": self.options}
-        return settings, {name: t.float().numpy() for name, t in _weights(self.network).items()}
+        weights = _weights(self.network)
+        return settings, {name: tensor.float().cpu().numpy() for name, tensor in weights.items()}
 
     @classmethod
     def _from_state(cls, settings: Settings, arrays: Arrays) -> "_NeuralParser":
@@ -126,7 +135,7 @@ class GumbelParser(_NeuralParser):
         roots = torch.empty(len(sentences), self.network.width)
         for places, ids, lengths in self._batches(sentences):
             vectors, merges = self.network(ids, lengths)
-            roots[places] = vectors.to(roots.dtype)
+            roots[places] = vectors.to(roots)
             for place, row, length in zip(places, merges.tolist(), lengths.tolist()):
                 trees[place].spans = decoding.from_merges(row[: max(length - 1, 0)][::-1])
         return trees, roots
