@@ -14,7 +14,7 @@ function(
     },
   };
 
-  local batches(size) = set({ 'data_loader.batch_size': size });
+  local shortened(epochs) = set({ 'data_loader.batch_size': 256, 'trainer.num_epochs': epochs });
   local s = paper.systems(
     english,
     brysbaert=data + '/concreteness/brysbaert.tsv',
@@ -22,9 +22,9 @@ function(
     text=data + '/multi30k/en_text_only.txt.gz',
     vectors=vectors,
   ) + {
-    prpn+: batches(256),
-    onlstm+: batches(256),
-    gumbel+: batches(256),
+    prpn+: shortened(20),
+    onlstm+: shortened(30),
+    gumbel+: shortened(10),
     vgnsl_hi_fasttext+: { config: 'vgnsl_hi_small', label+: ', small-corpus settings', seeds: 3 },
   };
   local small = s.vgnsl_hi { config: 'vgnsl_hi_small' };
@@ -44,19 +44,19 @@ function(
                      validation_data_path: '%s/multi30k/%s_dev_caps.txt' % [data, code],
                    });
     local figure(system) = { paper: { f1: paper.multi30k[code][system] } };
-    local vgnsl = small { config: 'multi30k_' + code, seeds: 3 }
-                  // French has a fifth of the captions, so as many steps take five times the epochs.
-                  + if code == 'fr' then set({ 'trainer.num_epochs': 25 }) else {};
-    local once = if code == 'en' then {} else { seeds: 1 };
+    // French has a fifth of the captions, so it needs more epochs.
+    local in_french(epochs) = if code == 'fr' then set({ 'trainer.num_epochs': epochs }) else {};
+    local vgnsl = small { config: 'multi30k_' + code, seeds: 3 } + in_french(25);
+    local twice = if code == 'en' then {} else { seeds: 2 };
     [
       row + corpus
       for row in [
         s.right_punct,
-        s.prpn + figure('prpn') + once,
-        s.onlstm + figure('onlstm') + once,
+        s.prpn + figure('prpn') + twice + in_french(60),
+        s.onlstm + figure('onlstm') + twice + in_french(90),
         vgnsl + without_hi + figure('vgnsl'),
         vgnsl + figure('vgnsl_hi'),
-        grammar + if code == 'en' then {} else { seeds: 2 },
+        grammar + twice,
       ]
     ];
 
