@@ -3,6 +3,7 @@
 import gc
 import json
 import pickle
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -15,6 +16,7 @@ from spacy.tokens import Doc, DocBin
 
 from tests.conftest import FIXTURES
 from tests.test_pipeline import described, no_extensions, pipeline, strings, toy_pipeline  # noqa: F401
+from tests.test_stored_formats import EXPECTED, TOKENS, assert_as_expected, behaviour
 from vgnsl_plugin import InputError, load_parser
 from vgnsl_plugin.parsers.storage import save_parser
 from vgnsl_plugin.pipeline import register_extensions
@@ -24,7 +26,7 @@ TEXT = "A small dog in a t-shirt sleeps on a red sofa. Two men\nwatch it."
 
 @pytest.fixture
 def archive(tmp_path):
-    save_parser(load_parser("vgnsl_hi"), tmp_path / "model.tar.gz")
+    shutil.copy(FIXTURES / "formats/archive-v1/vgnsl.tar.gz", tmp_path / "model.tar.gz")
     return tmp_path / "model.tar.gz"
 
 
@@ -74,7 +76,7 @@ def test_a_saved_pipeline_outlives_its_model_file(archive, tmp_path):
     for loaded in (spacy.load(tmp_path / "saved"), from_bytes, pickle.loads(pickled), sourced):
         doc = loaded(TEXT)
         assert described(doc) == described(expected)
-        assert doc[2]._.concreteness == expected[2]._.concreteness is not None
+        assert doc[1]._.concreteness == expected[1]._.concreteness is not None
 
 
 def test_spacy_package_makes_an_installable_pipeline_with_the_weights(archive, tmp_path):
@@ -134,8 +136,12 @@ def test_bad_bytes_are_refused(spoil):
 
 @pytest.mark.filterwarnings("ignore:.*W095")  # it was saved by spaCy 3.3
 def test_the_stored_sample_of_a_pipeline_loads():
-    nlp = spacy.load(FIXTURES / "spacy_v1/pipeline", exclude=["tokenizer"])  # left out for size
-    assert strings(nlp("a b c")) == ["(X (X (XX a) (XX b)) (XX c))"]
+    from_disk, from_bytes = spacy.load(FIXTURES / "spacy_v1/pipeline"), pipeline()
+    data = (FIXTURES / "spacy_v1/component.msgpack").read_bytes()
+    from_bytes.get_pipe("vgnsl_parser").from_bytes(data)
+    for nlp in (from_disk, from_bytes):
+        assert_as_expected(behaviour(nlp.get_pipe("vgnsl_parser").parser), "parser-v1/grammar")
+    assert strings(from_disk(" ".join(TOKENS))) == [EXPECTED["parser-v1/grammar"]["tree"]]
 
 
 @pytest.mark.usefixtures("no_extensions")

@@ -3,13 +3,12 @@
 Neither holds code, and archives are read by member name, so loading runs and extracts nothing.
 """
 
-import gzip
 import io
 import json
 import tarfile
 import zlib
 from importlib import import_module
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import numpy as np
 import safetensors
@@ -17,6 +16,7 @@ import safetensors.numpy
 
 from vgnsl_plugin.errors import InputError
 from vgnsl_plugin.files import PathLike, replacing
+from vgnsl_plugin.parsers.archives import read_members
 from vgnsl_plugin.parsers.base import Arrays, Parser, Settings
 from vgnsl_plugin.text.words import NORMALISATION
 
@@ -24,6 +24,7 @@ FORMAT = "vgnsl_plugin.parser"
 VERSION = 1
 DESCRIPTION_FILE = "parser.json"
 ARRAYS_FILE = "parser.safetensors"
+_CONFIG = "config.json"  # AllenNLP's
 
 # Imported on demand, since some kinds need numba or torch.
 _KINDS = {
@@ -39,6 +40,10 @@ _KINDS = {
 }
 
 
+class _UnknownKind(Exception):
+    pass
+
+
 def describe(parser: Parser) -> tuple[Settings, Arrays]:
     settings, arrays = parser._state()
     return {"kind": parser.kind, "language": parser.language, "settings": settings}, arrays
@@ -47,7 +52,7 @@ def describe(parser: Parser) -> tuple[Settings, Arrays]:
 def rebuild(description: Settings, arrays: Arrays) -> Parser:
     """The inverse of `describe`."""
     if description["kind"] not in _KINDS:
-        raise ValueError(f"its kind {description['kind']!r} is unknown; upgrade vgnsl_plugin")
+        raise _UnknownKind(description["kind"])
     module, name = _KINDS[description["kind"]].split(".")
     parser_class = getattr(import_module(f"vgnsl_plugin.parsers.{module}"), name)
     parser: Parser = parser_class._from_state(description["settings"], arrays)
@@ -95,6 +100,9 @@ def from_files(files: dict[str, bytes], source: PathLike) -> Parser:
         return rebuild(description, arrays)
     except InputError:
         raise
+    except _UnknownKind as kind:
+        cause = f"is of a newer format (its kind, '{kind}', is unknown). Upgrade vgnsl_plugin"
+        raise InputError(source, cause) from None
     except KeyError as error:
         raise InputError(source, f"is damaged: {error} is missing") from None
     except (ValueError, TypeError, IndexError, safetensors.SafetensorError) as error:
@@ -120,40 +128,21 @@ def save_parser(parser: Parser, path: PathLike, half: bool = False) -> None:
 
 
 def read_files(path: PathLike) -> dict[str, bytes]:
-    """The two files from an archive, or from a folder that holds them."""
+    """The two files from an archive, from a folder that holds them, or from beside one of them."""
     source = Path(path)
     wanted = (DESCRIPTION_FILE, ARRAYS_FILE)
-    try:
-        if source.is_dir():
-            names = {child.name for child in source.iterdir()}
-            files = {name: (source / name).read_bytes() for name in wanted if name in names}
-        else:
-            names, files = _read_archive(source, wanted)
-    except (tarfile.TarError, EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise InputError(
-            source, f"is truncated, damaged or not a model.tar.gz archive ({error})"
-        ) from None
-    except OSError as error:
-        raise InputError(source, f"can't be read: {error.strerror}") from None
-    if len(files) == len(wanted):
-        return files
-    cause = f"is not a vgnsl_plugin model: it has no {' or '.join(sorted({*wanted} - {*files}))}"
-    if "config.json" in names:
-        cause += (
-            ". If its training was interrupted, finish it by repeating the `allennlp train` "
-            "command with --recover"
-        )
-    raise InputError(source, cause)
-
-
-def _read_archive(path: Path, wanted: tuple[str, ...]) -> tuple[set[str], dict[str, bytes]]:
-    names, files = set(), {}
-    with gzip.open(path) as stream, tarfile.open(fileobj=stream, mode="r|") as archive:
-        for member in archive:
-            name = member.name.removeprefix("./")
-            names.add(name)
-            if name in wanted and member.isfile() and (content := archive.extractfile(member)):
-                files[name] = content.read()
-        while stream.read(1 << 20):  # gzip checks its checksum only at the very end
-            pass
-    return names, files
+    files = read_members(source.parent if source.name in wanted else source, (*wanted, _CONFIG))
+    folders = sorted(name.parent for name in files if name.name == DESCRIPTION_FILE)
+    if len(folders) > 1 and PurePosixPath() not in folders:
+        some = ", ".join(map(str, folders[:3]))
+        raise InputError(source, f"holds several models ({some}); unpack it and name one")
+    folder = folders[0] if folders else PurePosixPath()
+    if missing := [name for name in wanted if folder / name not in files]:
+        cause = f"is not a vgnsl_plugin model: it has no {' or '.join(missing)}"
+        if folder / _CONFIG in files:
+            cause += (
+                ". If its training was interrupted, finish it by repeating the `allennlp train` "
+                "command with --recover"
+            )
+        raise InputError(source, cause)
+    return {name: files[folder / name] for name in wanted}

@@ -25,7 +25,8 @@ class StoredParser(TreeModel):
     def __init__(self, vocab: Vocabulary, serialization_dir: str, **kwargs: Any) -> None:
         super().__init__(vocab, serialization_dir=serialization_dir, **kwargs)
         self._stored = storage.from_files(storage.read_files(serialization_dir), serialization_dir)
-        self.register_buffer("placeholder", torch.zeros(1))  # AllenNLP refuses empty weights
+        # AllenNLP's predictor finds the device from a model's first parameter.
+        self.placeholder = torch.nn.Parameter(torch.zeros(1))
 
     def build_parser(self) -> Parser:
         return self._stored

@@ -1,0 +1,60 @@
+"""Reading files by name from a folder or an archive, without extracting anything."""
+
+import bz2
+import gzip
+import lzma
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Collection
+from contextlib import ExitStack
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from vgnsl_plugin.errors import InputError
+
+_OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
+_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile)
+
+
+def read_members(path: Path, names: Collection[str]) -> dict[PurePosixPath, bytes]:
+    """The files with these names: those directly in a folder, or at any depth in a tar or zip."""
+    try:
+        if path.is_dir():
+            found = (child for child in path.iterdir() if child.name in names)
+            return {PurePosixPath(child.name): child.read_bytes() for child in found}
+        with ExitStack() as stack:
+            file = stack.enter_context(open(path, "rb"))
+            head = file.peek(6)
+            if head.startswith(b"PK\3\4"):
+                return _from_zip(file, names, path)
+            for signature, opener in _OPENERS.items():
+                if head.startswith(signature):
+                    file = stack.enter_context(opener(file))
+            return _from_tar(file, names)
+    except _DAMAGE as error:
+        if reason := getattr(error, "strerror", None):
+            raise InputError(path, f"can't be read: {reason}") from None
+        cause = f"is truncated, damaged or not a model.tar.gz archive ({error})"
+        raise InputError(path, cause) from None
+
+
+def _from_tar(file: Any, names: Collection[str]) -> dict[PurePosixPath, bytes]:
+    files = {}
+    with tarfile.open(fileobj=file, mode="r|") as archive:
+        for member in archive:
+            name = PurePosixPath(member.name)
+            if name.name in names and member.isfile() and (content := archive.extractfile(member)):
+                files[name] = content.read()
+    while file.read(1 << 20):  # gzip checks its checksum only at the very end
+        pass
+    return files
+
+
+def _from_zip(file: Any, names: Collection[str], path: Path) -> dict[PurePosixPath, bytes]:
+    with zipfile.ZipFile(file) as archive:
+        members = {PurePosixPath(name.replace("\\", "/")): name for name in archive.namelist()}
+        try:
+            return {at: archive.read(name) for at, name in members.items() if at.name in names}
+        except RuntimeError as error:  # a password, or a compression method that Python lacks
+            raise InputError(path, f"can't be unpacked: {error}") from None
