@@ -7,10 +7,14 @@ import sys
 from xml.etree import ElementTree
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tests.toy_parser import ToyParser
 from vgnsl_plugin import InputError, load_parser
 from vgnsl_plugin.cli import main
+from vgnsl_plugin.files import read_lines
+from vgnsl_plugin.limits import MAX_TOKENS
 from vgnsl_plugin.streaming import line_batches
 
 
@@ -140,6 +144,16 @@ def test_a_pipe_gives_the_lines_that_a_file_would(monkeypatch):
     assert piped(monkeypatch, data) == ["café", "", "b\x0cc", "", "end"]
     with pytest.raises(InputError, match="standard input, line 2: is not UTF-8"):
         piped(monkeypatch, b"a\ncaf\xe9\n")
+    with pytest.raises(InputError, match="standard input, line 3: has a NUL"):
+        piped(monkeypatch, b"a\nb\nc\0")
+
+
+@given(st.text("ae\u0301\r\n\ufeff\x1a\x85", max_size=12))
+def test_a_pipe_and_a_file_agree_on_any_line_ends(tmp_path_factory, text):
+    path = tmp_path_factory.getbasetemp() / "lines.txt"
+    path.write_bytes(text.encode())
+    with pytest.MonkeyPatch.context() as patch:
+        assert piped(patch, text.encode()) == read_lines(path)
 
 
 @pytest.mark.parametrize(
@@ -152,6 +166,12 @@ def test_a_pipe_may_carry_any_encoding(monkeypatch, data):
     with open(reading) as pipe:
         monkeypatch.setattr("sys.stdin", pipe)
         assert list(line_batches("-")) == [["café"]]
+
+
+@pytest.mark.parametrize("model", ["vgnsl_hi", "grammar_en"])
+def test_parsing_has_no_limit_on_tokens(parse, model):
+    out = parse("a dog " * MAX_TOKENS, "--model", model, "--tokenized").out
+    assert (out.count("(XX "), out.count("(X ")) == (2 * MAX_TOKENS, 2 * MAX_TOKENS - 1)
 
 
 def test_what_is_too_long_is_refused(monkeypatch, tmp_path, capsys):

@@ -80,7 +80,9 @@ def test_counts_agree_with_evalbs(real_data, score):
         (real_data / f"evalb/sample.{suffix}").read_text().split("\n")
         for suffix in ("gld", "tst", "rsl")
     )
-    results = {int(row[0]): row for row in map(str.split, report) if len(row) == 12 and row[0] < "A"}
+    results = {
+        int(row[0]): row for row in map(str.split, report) if len(row) == 12 and row[0] < "A"
+    }
     # Number: the brackets of those two kinds among the matched, gold and test ones.
     surplus = {n: (1, 1, 1) for n in (1, 3, 15, 18, 19, 21, 23, 24)}
     surplus |= {4: (0, 1, 1), 5: (1, 1, 2), 6: (0, 1, 0), 7: (0, 1, 0), 22: (11, 11, 11)}

@@ -11,6 +11,7 @@ from tests.commands import SMALL, allennlp, evaluate, metrics_of, predict, train
 from tests.conftest import FIXTURES
 from vgnsl_plugin import InputError, load_parser, read_trees
 from vgnsl_plugin.cli import main
+from vgnsl_plugin.corpora.reading import read_corpus
 from vgnsl_plugin.evaluation.brackets import score_trees
 from vgnsl_plugin.parsers.trivial import TrivialParser
 
@@ -120,6 +121,28 @@ def test_phrases_fit_their_own_image_best(run):
     assert parser.ground([], IMAGES[0]) == []
 
 
+def test_a_words_concreteness_is_equation_1_over_its_images(run):
+    parser, corpus = load_parser(run), read_corpus(DEMO / "train_caps.txt")
+    arrays = parser.arrays
+    embedding = arrays["embedding"][parser.words["dog"]]
+    text = embedding / np.linalg.norm(embedding)
+    values = []
+    for row in {row for row, tokens in zip(corpus.image_rows, corpus.captions) if "dog" in tokens}:
+        (features,) = corpus.features.take(np.array([row]))
+        image = (
+            arrays["image_weight"] @ (features / np.linalg.norm(features)) + arrays["image_bias"]
+        )
+        image /= np.linalg.norm(image)
+        rivals = [text @ other for other in arrays["negative_images"]]
+        rivals += [other @ image for other in arrays["negative_phrases"]]
+        values.append(sum(max(text @ image - rival - 0.2, 0) for rival in rivals) / 128)
+        (score,) = parser.ground(["dog"], features)
+        assert score[2:] == pytest.approx((text @ image, values[-1]), abs=1e-5)
+    assert (
+        parser.concreteness("Dog") == pytest.approx(np.mean(values), abs=1e-5) and max(values) > 0
+    )
+
+
 def test_the_predictor_grounds_as_the_python_api_does(archive, tmp_path):
     parser, tokens = load_parser(archive), CAPTIONS[0]
     records = [{"tokens": tokens, "image": IMAGES[0].tolist()}, {"tokens": tokens}]
@@ -175,7 +198,10 @@ def test_without_validation_images_the_last_epoch_is_kept(corpus, tmp_path):
     done = train(tmp_path / "run", corpus | {"validation_data_path": DEMO / "dev_trees.txt"})
     assert done.output.index("The last epoch will be kept") < done.output.index("matching_loss")
     metrics = metrics_of(tmp_path / "run")
-    assert (metrics["best_epoch"], metrics["validation_f1"]) == (1, f1(load_parser(tmp_path / "run")))
+    assert (metrics["best_epoch"], metrics["validation_f1"]) == (
+        1,
+        f1(load_parser(tmp_path / "run")),
+    )
 
 
 def test_training_needs_no_validation_data_and_no_plugin_file(corpus, tmp_path):

@@ -6,14 +6,13 @@ import os
 class InputError(ValueError):
     """Input that can't be used. The message names the file, the line if known, and the cause."""
 
-    def __init__(
-        self, source: str | os.PathLike[str], cause: str, line: int | None = None
-    ) -> None:
+    def __init__(self, source: str | os.PathLike[str], cause: str, line: int | None = None) -> None:
         super().__init__(source, cause, line)
         self.source = os.fspath(source)
         self.cause = cause
         self.line = line
 
     def __str__(self) -> str:
-        place = self.source if self.line is None else f"{self.source}, line {self.line}"
+        name = "standard input" if self.source == "-" else self.source
+        place = name if self.line is None else f"{name}, line {self.line}"
         return f"{place}: {self.cause}"

@@ -29,14 +29,19 @@ def read_text(path: PathLike) -> str:
 
     It may be compressed (gzip, bzip2, xz, zip), and in UTF-8, UTF-16, UTF-32 or Windows-1252.
     """
-    # Joined files have byte-order marks inside, and Windows' `copy` ends them with Ctrl-Z.
-    text = decode(_read_bytes(path), path).replace("\ufeff", "").removesuffix("\x1a")
+    # Windows' `copy` ends joined files with Ctrl-Z.
+    return tidy(decode(_read_bytes(path), path).removesuffix("\x1a"), path)
+
+
+def tidy(text: str, source: PathLike, first_line: int = 1) -> str:
+    """Decoded text as `read_text` gives it."""
+    text = text.replace("\ufeff", "")  # joined files have byte-order marks inside
     if "\r" in text:
         # \r\r\n is one line end that was converted twice.
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     if (position := text.find("\0")) >= 0:
         cause = "has a NUL character, so it is damaged or not plain text"
-        raise InputError(path, cause, text.count("\n", 0, position) + 1)
+        raise InputError(source, cause, text.count("\n", 0, position) + first_line)
     return unicodedata.normalize("NFC", text)
 
 

@@ -1,7 +1,7 @@
 """Limits on input, far above real use, so that a wrong file is refused at once."""
 
 MAX_TOKENS = 10_000
-"""In one caption or tree."""
+"""In one caption of a corpus, or one tree of a file. Parsing has no such limit."""
 
 MAX_TREE_DEPTH = 30_000
 """Room for the deepest binary tree over `MAX_TOKENS`, with tags and unary chains."""

@@ -3,11 +3,10 @@
 import codecs
 import io
 import sys
-import unicodedata
 from collections.abc import Iterator
 
 from vgnsl_plugin.errors import InputError
-from vgnsl_plugin.files import read_lines
+from vgnsl_plugin.files import read_lines, tidy
 from vgnsl_plugin.limits import MAX_LINE_LENGTH
 
 BATCH_LINES = 2048
@@ -33,24 +32,31 @@ def _is_utf8(head: bytes) -> bool:
 
 
 def _arriving(stream: io.BufferedReader) -> Iterator[list[str]]:
-    utf8 = codecs.getincrementaldecoder("utf-8")("surrogateescape")
-    decoder = io.IncrementalNewlineDecoder(utf8, translate=True)
-    unfinished, count, more = "", 0, True
+    decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
+    waiting, count, more = "", 0, True
     while more:
         chunk = stream.read1(1 << 17)
         more = bool(chunk)
-        *lines, unfinished = (unfinished + decoder.decode(chunk, final=not more)).split("\n")
-        if unfinished and not more:
-            lines.append(unfinished)
-        for number, line in enumerate([*lines, unfinished], count + 1):
+        waiting += decoder.decode(chunk, final=not more)
+        if more:
+            # A final \r may be the start of a longer line end.
+            settled = waiting.rstrip("\r\ufeff")
+            end = max(settled.rfind("\n"), settled.rfind("\r")) + 1
+            text, waiting = waiting[:end], waiting[end:]
+        else:
+            text, waiting = waiting.removesuffix("\x1a"), ""
+        *lines, last = tidy(text, "-", count + 1).split("\n")
+        if last:
+            lines.append(last)
+        for number, line in enumerate([*lines, waiting], count + 1):
             if len(line) > MAX_LINE_LENGTH:
                 cause = f"the line is longer than the limit of {MAX_LINE_LENGTH:,} characters"
-                raise InputError("standard input", cause, number)
+                raise InputError("-", cause, number)
             try:
                 line.encode()
             except UnicodeEncodeError:
                 cause = "is not UTF-8; to read another encoding, give the file's name"
-                raise InputError("standard input", cause, number) from None
+                raise InputError("-", cause, number) from None
         count += len(lines)
         if lines:
-            yield [unicodedata.normalize("NFC", line.replace("\ufeff", "")) for line in lines]
+            yield lines

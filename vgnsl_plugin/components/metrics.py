@@ -29,9 +29,7 @@ class ConstituencyF1(Metric):
 
     supports_distributed = True
 
-    def __init__(
-        self, convention: str = "vgnsl", labels: Optional[List[str]] = None
-    ) -> None:
+    def __init__(self, convention: str = "vgnsl", labels: Optional[List[str]] = None) -> None:
         self._labels = ["NP", "VP", "PP", "ADJP"] if labels is None else labels
         self._scorer = BracketScorer(convention)
 

@@ -1,6 +1,7 @@
 """The predictor."""
 
 import json
+import unicodedata
 from typing import Any
 
 from allennlp.common.util import JsonDict
@@ -63,11 +64,12 @@ class TreePredictor(Predictor):
             raise InputError("the prediction input", cause)
         if "tokens" in record:
             return list(record["tokens"])
-        return tokenize(record["sentence"], self._model.language)
+        # Composed, as files are: spaCy would leave a full stop on a word that ends in an accent.
+        return tokenize(unicodedata.normalize("NFC", record["sentence"]), self._model.language)
 
     def _describe(self, tree: Tree, image: Any = None) -> JsonDict:
         parser = self._model.parser
-        output = {
+        output: JsonDict = {
             "tokens": tree.tokens,
             "trees": str(tree),
             "constituents": [list(span) for span in tree.spans],

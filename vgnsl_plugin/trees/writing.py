@@ -43,7 +43,7 @@ def to_hierplane(tree: Tree, max_depth: int = 100) -> dict[str, Any]:
         word = " ".join(tree.tokens[start:end])
         return {"word": word, "nodeType": label, "attributes": [label], "link": label}
 
-    root = node(0, len(tree.tokens), PHRASE_LABEL) | {"children": []}
+    root: dict[str, Any] = node(0, len(tree.tokens), PHRASE_LABEL) | {"children": []}
     path = [root]
     for event, index in tree.walk():
         if event == "token":
@@ -53,7 +53,7 @@ def to_hierplane(tree: Tree, max_depth: int = 100) -> dict[str, Any]:
         elif index == 0 or len(path) > max_depth:
             path.append(path[-1])
         else:
-            phrase = node(*tree.spans[index], PHRASE_LABEL) | {"children": []}
+            phrase: dict[str, Any] = node(*tree.spans[index], PHRASE_LABEL) | {"children": []}
             path[-1]["children"].append(phrase)
             path.append(phrase)
     return {
