@@ -10,6 +10,7 @@ import doctest
 import importlib
 import logging
 import os
+import pkgutil
 import re
 import shlex
 import subprocess
@@ -18,6 +19,7 @@ from pathlib import Path
 
 import pytest
 
+import vgnsl_plugin
 from tests.conftest import ROOT
 from vgnsl_plugin.cli import main
 
@@ -129,8 +131,40 @@ def test_a_wrong_example_fails_unless_it_is_marked(block, capfd):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     text = BLOCK.sub("", page.read_text("utf-8"))
-    targets = re.findall(r"\]\((?!\w+:)([^)#\s]+)", text)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    broken = []
+    for name, anchor in re.findall(r"\]\((?!\w+:)([^)#\s]*)#?([^)\s]*)\)", text):
+        target = page.parent / name if name else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(f"{name}#{anchor}")
+    assert broken == []
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", BLOCK.sub("", page.read_text("utf-8")))
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_public_interface_is_listed():
+    from allennlp.common import Registrable
+
+    from vgnsl_plugin import cli, components
+    from vgnsl_plugin.parsers import storage
+
+    api = (ROOT / "docs/api.md").read_text("utf-8")
+    listed = set(re.findall(r"`(vgnsl_plugin\.[\w.]+)", api))
+    listed -= {"vgnsl_plugin.scorer.v1", "vgnsl_plugin.components.Name"}
+    assert all(callable(pkgutil.resolve_name(name)) for name in listed)
+    used = {f"vgnsl_plugin.{name}" for name in vgnsl_plugin.__all__}
+    for page in PAGES:
+        imports = re.findall(r"from (vgnsl_plugin\S*) import (.*)", page.read_text("utf-8"))
+        used |= {f"{module}.{name}" for module, names in imports for name in names.split(", ")}
+    classes = {f"vgnsl_plugin.components.{name}" for name in components.__all__}
+    assert used - classes <= listed
+
+    names = [*components.__all__, *storage._KINDS, *(f"vgnsl {name}" for name in cli._SUBCOMMANDS)]
+    for registry in Registrable._registry.values():
+        names += [k for k, (cls, _) in registry.items() if cls.__module__.startswith("vgnsl_")]
+    assert [name for name in names if f"`{name}`" not in api] == []
 
 
 @pytest.mark.parametrize(
