@@ -7,6 +7,10 @@ READY := $(VENV)/.installed
 RUN := runs/make_demo
 GOLD := fixtures/demo/dev_trees.txt
 
+# pip is told not to compile 6 GB ahead. If Python kept no bytecode either, every start of
+# AllenNLP would compile it again, for 20 s.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint install lock
 
 demo: $(READY)
