@@ -39,7 +39,8 @@ local scheduler = { type: 'polynomial_decay', power: 0.5, end_learning_rate: 0.0
     },
 
     drafts: {
-      count: 4,  // with 0, the final grammar learns from the bonuses itself
+      count: 4,  // without any drafts, the final grammar learns from the bonuses itself
+      archives: [],  // trained models that count as further drafts
       training: {
         num_epochs: 1,
         batch_size: 48,
@@ -48,11 +49,11 @@ local scheduler = { type: 'polynomial_decay', power: 0.5, end_learning_rate: 0.0
         optimizer: optimizer,
         learning_rate_scheduler: scheduler,
       },
-      alternate: { right_edge: { type: 'right_edge', weight: 0.2 } },  // for every second draft
       // Added to the drafts' mean span probabilities before their consensus trees are chosen.
       revisions: {
         opening: { type: 'opening', weight: 3.0, threshold: 0.4 },
         deletion: { type: 'deletion', weight: 0.25, limit: 2.0 },
+        symmetry: { type: 'symmetry', weight: 3.0 },
       },
       weight: 6.0,  // the final grammar's bonus for a span of those trees
     },

@@ -10,6 +10,7 @@ from allennlp.common.checks import ConfigurationError
 from vgnsl_plugin.components.grammar.evidence import Evidence
 from vgnsl_plugin.modules.grammar import attachment
 from vgnsl_plugin.modules.grammar.overlap import count_overlaps, partner_pairs
+from vgnsl_plugin.modules.grammar.symmetry import symmetric_phrases
 from vgnsl_plugin.text.punctuation import body_length
 from vgnsl_plugin.text.words import WordList, normalise
 
@@ -54,7 +55,9 @@ class Overlap(SpanBonus):
         take = None if corpus.features is None else corpus.features.take
         pairs = partner_pairs(corpus.image_rows, self.partners, take)
         charts = table.zeros()
-        count_overlaps(ids, offsets, lengths, pairs[table.lengths[pairs[:, 0]] > 0], table.bases, charts)
+        count_overlaps(
+            ids, offsets, lengths, pairs[table.lengths[pairs[:, 0]] > 0], table.bases, charts
+        )
         return charts
 
 
@@ -82,6 +85,14 @@ class Guided(SpanBonus):
         if evidence.guide is None:
             raise ConfigurationError("The 'guide' bonus needs model.guide, or a weight of 0.")
         return evidence.opinion_of(evidence.guide)
+
+
+@SpanBonus.register("symmetry")
+class Symmetry(SpanBonus):
+    """See `symmetric_phrases`."""
+
+    def values(self, evidence: Evidence) -> np.ndarray:
+        return symmetric_phrases(evidence.table)
 
 
 @SpanBonus.register("opening")

@@ -2,9 +2,8 @@
 
 import logging
 from collections.abc import Callable
-from functools import partial
 from tempfile import TemporaryDirectory
-from typing import Dict, Optional
+from typing import Dict, List, Optional
 
 import numpy as np
 import torch
@@ -111,8 +110,8 @@ class Guide(FromParams):
 class Drafts(FromParams):
     """Several grammars learn from the bonuses. Their revised consensus then teaches the final one.
 
-    One grammar alone settles on one of a few analyses, each with its own faults. Every second
-    draft also gets the `alternate` bonuses, which lead it to another one.
+    One grammar alone settles on one of a few analyses, by the luck of its seed. `archives` are
+    trained models, which count as further drafts.
     """
 
     def __init__(
@@ -120,26 +119,29 @@ class Drafts(FromParams):
         count: int,
         training: Training,
         weight: float,
-        alternate: Optional[Dict[str, SpanBonus]] = None,
         revisions: Optional[Dict[str, SpanBonus]] = None,
+        archives: Optional[List[str]] = None,
     ) -> None:
         self.count = count
         self.training = training
         self.weight = weight
-        self.alternate = alternate
         self.revisions = revisions
+        self.archives = archives or []
 
-    def teach(
-        self, build: Callable[[np.ndarray], TreeModel], shared: np.ndarray, evidence: Evidence
-    ) -> np.ndarray:
+    @property
+    def total(self) -> int:
+        return self.count + len(self.archives)
+
+    def teach(self, build: Callable[[], TreeModel], evidence: Evidence) -> np.ndarray:
         """The final grammar's bonuses: `weight` for each span of the consensus trees."""
         table = evidence.table
         mean = table.zeros()
-        by_turn = [shared + total_bonus(self.alternate, evidence), shared]
+        for archive in self.archives:
+            mean += evidence.opinion_of(load_parser(archive)) / self.total
         for number in range(1, self.count + 1):
             logger.info(f"Training draft grammar {number} of {self.count}")
-            draft = self.training.run(partial(build, by_turn[number % 2]), evidence.corpus, number)
-            mean += evidence.opinion_of(draft) / self.count
+            draft = self.training.run(build, evidence.corpus, stage=number)
+            mean += evidence.opinion_of(draft) / self.total
         evidence.drafts = mean
         start, end = best_trees(mean + total_bonus(self.revisions, evidence), table.lengths)[0].T
         bases = np.repeat(table.bases[:-1], np.maximum(table.lengths - 1, 0))

@@ -67,12 +67,12 @@ class Grammar(TreeModel):
             values = np.array([guide.concreteness(word) for word in self.words.words], float)
             self.concreteness[FIRST_WORD:] = torch.from_numpy(values)
         self._span_bonuses = total_bonus(self._bonuses, evidence)
-        if self._drafts is not None and self._drafts.count:
-            self._span_bonuses = self._drafts.teach(self._new_draft, self._span_bonuses, evidence)
+        if self._drafts is not None and self._drafts.total:
+            self._span_bonuses = self._drafts.teach(self._new_draft, evidence)
 
-    def _new_draft(self, span_bonuses: np.ndarray) -> "Grammar":
+    def _new_draft(self) -> "Grammar":
         draft = Grammar(self.vocab, *self._sizes, self._word_dropout)
-        draft._span_bonuses = span_bonuses
+        draft._span_bonuses = self._span_bonuses
         return draft
 
     def _index(self, corpus: Corpus) -> None:

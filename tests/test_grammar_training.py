@@ -1,0 +1,100 @@
+"""The grammar through AllenNLP's own commands, on the synthetic demo corpus."""
+
+import numpy as np
+import pytest
+import spacy
+
+from tests.commands import evaluate, metrics_of, predict, train
+from tests.conftest import FIXTURES
+from vgnsl_plugin import load_parser, read_trees
+from vgnsl_plugin.evaluation.brackets import score_trees
+
+DEMO = FIXTURES / "demo"
+GOLD = read_trees(DEMO / "dev_trees.txt")
+CAPTIONS = [tree.tokens for tree in GOLD]
+TINY = {
+    "model.nonterminals": 8,
+    "model.preterminals": 8,
+    "model.embedding_dim": 16,
+    "model.guide.model.embedding_dim": 16,
+    "model.guide.training.num_epochs": 1,
+    "model.drafts.count": 2,
+    "trainer.num_epochs": 1,
+}
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("grammar") / "run"
+    train(folder, {}, config="grammar")
+    return folder
+
+
+def f1(model):
+    return score_trees(GOLD, load_parser(model).parse(CAPTIONS))["f1"]
+
+
+def test_the_config_as_it_stands_beats_right_branching(run):
+    assert f1(run) > f1("right_punct") + 10
+    assert metrics_of(run)["best_epoch"] == metrics_of(run)["epoch"]  # nothing chose by F1
+
+
+def test_it_keeps_the_concreteness_of_its_guide(run):
+    parser = load_parser(run)
+    assert parser.concreteness("dog") > parser.concreteness("the")
+    assert parser.concreteness("unheard-of") is None
+
+
+def test_allennlp_and_spacy_agree_with_the_stored_parser(run, tmp_path):
+    archive, sentences = run / "model.tar.gz", [*CAPTIONS[:20], ["zebras", "graze"], ["dog"]]
+    trees = load_parser(archive).parse(sentences)
+    outputs = predict(archive, [{"tokens": s} for s in sentences], tmp_path, "--batch-size", 7)
+    assert [output["trees"] for output in outputs] == list(map(str, trees))
+    assert evaluate(archive, DEMO / "dev_trees.txt", tmp_path)["f1"] == f1(archive)
+    nlp = spacy.blank("en")
+    nlp.add_pipe("vgnsl_parser", config={"model": str(archive)})
+    docs = nlp.pipe(map(" ".join, sentences))
+    assert [doc[:]._.parse_string for doc in docs] == list(map(str, trees))
+
+
+def test_one_caption_an_image_trains_and_the_seed_fixes_the_model(tmp_path):
+    lines = (DEMO / "train_caps.txt").read_text().splitlines()[::5]
+    lines[:3] = ["", "dog", "."]
+    (tmp_path / "captions.txt").write_text("".join(line + "\n" for line in lines))
+    data = {"captions": tmp_path / "captions.txt", "features": DEMO / "train_ims.npy"}
+    rules = []
+    for name, seed in (("first", 1), ("again", 1), ("other", 2)):
+        overrides = TINY | {"train_data_path": data, "pytorch_seed": seed}
+        train(tmp_path / name, overrides, config="grammar")
+        rules.append(load_parser(tmp_path / name).arrays["log_rules"])
+    assert np.array_equal(rules[0], rules[1])
+    assert not np.allclose(rules[0], rules[2])
+
+
+@pytest.mark.parametrize("guide", ["left", "right_punct"])
+def test_a_given_guide_needs_no_images_and_leads_the_grammar(tmp_path, guide):
+    (tmp_path / "captions.txt").write_text((DEMO / "train_caps.txt").read_text())
+    overrides = TINY | {
+        "train_data_path": tmp_path / "captions.txt",
+        "model.guide.archive": guide,
+        "model.bonuses.guide.weight": 10,
+        "model.drafts.count": 0,
+        "trainer.num_epochs": 3,
+        "trainer.optimizer.lr": 0.03,
+    }
+    train(tmp_path / "run", overrides, config="grammar")
+    theirs, ours = (load_parser(model).parse(CAPTIONS) for model in (guide, tmp_path / "run"))
+    assert score_trees(theirs, ours)["f1"] > 90
+
+
+def test_trained_models_vote_as_drafts(tmp_path):
+    overrides = TINY | {
+        "model.guide.archive": "right",
+        "model.drafts.count": 0,
+        "model.drafts.archives": ["left", "right", "left"],
+        "model.drafts.revisions": {},
+        "trainer.optimizer.lr": 0.03,
+    }
+    train(tmp_path / "run", overrides, config="grammar")
+    theirs, ours = (load_parser(model).parse(CAPTIONS) for model in ("left", tmp_path / "run"))
+    assert score_trees(theirs, ours)["f1"] > 90
