@@ -10,6 +10,7 @@ import pytest
 from tests.conftest import FIXTURES
 from vgnsl_plugin.errors import InputError
 from vgnsl_plugin.evaluation.agreement import self_f1
+from vgnsl_plugin.experiments.measuring import Experiment
 from vgnsl_plugin.experiments.plans import load_plan
 from vgnsl_plugin.experiments.report import write_report
 from vgnsl_plugin.experiments.runs import plan_runs
@@ -111,8 +112,9 @@ def test_a_faulty_plan_is_refused(tmp_path, section, row, message):
 
 
 def test_every_row_of_the_results_page_resolves(real_data, tmp_path):
-    for section in load_plan("flickr8k", {"data": str(real_data)}).sections:
-        for row in section.rows:
-            (run,) = plan_runs(row.config, row.overrides, [1], tmp_path)
-            assert str(real_data) in str(run.config["train_data_path"])
-            assert row.needs or "fixtures/demo" not in json.dumps(run.config)
+    plan = load_plan("flickr8k", {"data": str(real_data), "vectors": "en.vec"})
+    runs = Experiment(plan, tmp_path).runs()
+    assert len(runs) == sum(row.seeds for section in plan.sections for row in section.rows)
+    for run in runs:
+        assert str(real_data) in str(run.config["train_data_path"])
+        assert "fixtures/demo" not in json.dumps(run.config)

@@ -56,7 +56,7 @@ function(
         s.onlstm + figure('onlstm') + twice + in_french(90),
         vgnsl + without_hi + figure('vgnsl'),
         vgnsl + figure('vgnsl_hi'),
-        grammar + twice,
+        grammar + { en: {}, de: { seeds: 2 }, fr: { seeds: 3 } }[code],
       ]
     ];
 

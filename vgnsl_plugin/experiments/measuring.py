@@ -8,10 +8,12 @@ import statistics
 import zlib
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from functools import cache
 from itertools import product
 from pathlib import Path
 from typing import Any
 
+from allennlp.common import Params
 from tqdm import tqdm
 
 from vgnsl_plugin.errors import InputError
@@ -47,6 +49,7 @@ class Experiment:
         self._gold: dict[str, list[Tree]] = {}
         self._runs: dict[int, list[Run]] = {}
         self._agreements: dict[tuple[Path, ...], Agreement] = {}
+        self._read = cache(Params.from_file)  # Jsonnet is slow, and many rows share a config
         for row in (row for section in plan.sections for row in section.rows):
             self._runs[id(row)] = [] if row.needs else self._plan(row)
             if row.test and row.test not in self._gold:
@@ -55,7 +58,8 @@ class Experiment:
                     raise InputError(row.test, "holds no trees")
 
     def _plan(self, row: Row) -> list[Run]:
-        runs = plan_runs(row.config, row.overrides, range(1, row.seeds + 1), self.output)
+        seeds = range(1, row.seeds + 1)
+        runs = plan_runs(row.config, row.overrides, seeds, self.output, self._read)
         if not runs[0].config.get("validation_data_path"):
             raise InputError(row.config, "has no validation_data_path, which self-F1 is taken on")
         usual = runs[0].config["model"].get("type") in _CHOSEN_BY_SELF_F1

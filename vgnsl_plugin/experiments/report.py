@@ -22,8 +22,9 @@ phrases counted as found.
 self-F1 takes each pair at its best two nearby epochs.
 - Gold trees choose no checkpoint. Where a setting doesn't say "chosen by self-F1", the checkpoint \
 is the model's own choice: by R@1, by perplexity, or the last epoch.
-- CPU min is the training time of all of a row's seeds, on one thread each. Rows may share runs: \
-these tables rest on {runs} runs and {cpu_minutes:.0f} CPU-minutes."""
+- CPU min is the training time of all of a row's seeds, on one thread each; with a GPU, that \
+thread's waiting counts too. Rows may share runs: these tables rest on {runs} runs and \
+{cpu_minutes:.0f} CPU-minutes."""
 
 
 def write_report(results: dict[str, Any], output: Path, page: Path | None = None) -> None:

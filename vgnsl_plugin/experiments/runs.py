@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -79,12 +79,16 @@ class Run:
 
 
 def plan_runs(
-    config: PathLike, overrides: Mapping[str, Any], seeds: Iterable[int], output: PathLike
+    config: PathLike,
+    overrides: Mapping[str, Any],
+    seeds: Iterable[int],
+    output: PathLike,
+    read: Callable[[Path], Params] = Params.from_file,
 ) -> list[Run]:
     """One run a seed, trained or not."""
     path = find_config(config)
     try:
-        resolved = with_overrides(Params.from_file(path).params, dict(overrides))
+        resolved = with_overrides(read(path).params, dict(overrides))
     except (RuntimeError, ValueError) as error:
         raise InputError(path, str(error).strip()) from None
     if not all(isinstance(resolved.get(key), dict) for key in ("model", "trainer")):
