@@ -5,7 +5,7 @@ Drafts find the small phrases but tend to nest all that follows inside the last 
 
 import numpy as np
 
-from vgnsl_plugin.modules.grammar.spans import SpanTable, Spans
+from vgnsl_plugin.modules.grammar.spans import Spans, SpanTable
 
 
 def opening_phrases(table: SpanTable, drafts: np.ndarray, threshold: float) -> np.ndarray:
