@@ -42,6 +42,7 @@ def test_the_seed_decides_the_model(unbroken, tmp_path):
 
 def die_at(module, name, call, how=signal.SIGKILL):
     """Make the process signal itself as it is about to make that call of the function."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     *path, last = name.split(".")
     owner = import_module(module)
     for part in path:
