@@ -104,7 +104,7 @@ def test_ordered_neurons_by_hand():
     assert cumax(torch.tensor([1.0, 2, 1]).log()).tolist() == pytest.approx([0.25, 0.75, 1])
     # The low level is overwritten, the middle one is an LSTM, and the high one is kept.
     masters = torch.tensor([0.0, 1, 1]), torch.tensor([1.0, 1, 0])
-    cell, candidate, forget, write = (torch.full((3,), value) for value in (10, 4, 0.5, 0.25))
+    cell, candidate, forget, write = (torch.full((3,), value) for value in (10.0, 4.0, 0.5, 0.25))
     assert ordered_update(cell, candidate, forget, write, *masters).tolist() == [4, 6, 10]
 
 

@@ -225,6 +225,7 @@ def test_table_1_from_a_download_in_the_authors_layout(tmp_path, data):
     assert table["left"]["scores"]["f1"] == pytest.approx(left["f1"])
     page = (tmp_path / "results.md").read_text(encoding="utf-8")
     assert "| Left | no label (51.4) |" in page and "| needs vectors (54.4) |" in page
+    assert "(0.72) | needs mrc | 0 of 1 |" in page  # not "0" words scored
 
     inputs = {
         "trees": data / "labelled.txt",

@@ -94,7 +94,9 @@ def _correlations(row: Result, section: Result) -> list[str]:
         paper = row["paper"].get(other["label"], other["paper"].get(row["label"]))
         ours = lacking[0] if lacking else "–" if r is None else f"{r:.2f}"
         cells.append(ours + ("" if paper is None else f" ({paper:.2f})"))
-    scores = row["runs"][0]["concreteness"] if row["runs"] else {}
+    if not row["runs"]:
+        return [*cells, _absent(row)]
+    scores = row["runs"][0]["concreteness"]
     return [*cells, str(sum(scores.get(word) is not None for word in section["frequent_words"]))]
 
 
