@@ -1,4 +1,4 @@
-// docs/results.md: every experiment of the paper, at a size that one CPU core can manage.
+// docs/results.md: every experiment of the paper, in 100 CPU-minutes and 20 minutes of one GPU.
 local paper = import 'paper.libsonnet';
 
 function(
@@ -69,11 +69,15 @@ function(
 
       ```sh
       python benchmarks/train_vectors.py DATA/multi30k/en_text_only.txt.gz en.vec
+      TORCH_ALLOW_TF32_CUBLAS_OVERRIDE=1 vgnsl experiment --plan flickr8k --data DATA --output runs/results \
+        --only prpn onlstm gumbel -o '{"trainer.cuda_device": 0}' --jobs 7
       vgnsl experiment --plan flickr8k --data DATA --input vectors=en.vec --output runs/results \
         --page docs/results.md
       ```
 
-      The times in the committed page are from a two-core AMD EPYC virtual machine without a GPU.
+      The second command needs a GPU; without it, the third trains those rows too, slowly. In the
+      committed page, PRPN, ON-LSTM and Gumbel shared one NVIDIA H200 for 21 minutes, seven runs at
+      a time. All else ran on a two-core AMD EPYC virtual machine.
 
       ## The data is not the paper's
 
@@ -101,11 +105,19 @@ function(
           Attaching it at the top makes right-branching **the baseline to beat**. The paper's Right
           figure matches the mean over sentences, not the corpus F1 of this table.
 
-          VG-NSL and VG-NSL+HI have the paper's size, epochs and seeds. **PRPN, ON-LSTM and Gumbel are
-          far smaller than the paper's**: 96 wide for 512, a few epochs for up to 100, and fewer
-          seeds. Their rows don't show what those systems can reach. The right-biased decoder is that
-          of their released code, applied to the same weights. The grammar is not in the paper, and
-          its recipe was tuned on the F1 of these trees and of the Multi30K trees below.
+          VG-NSL and VG-NSL+HI have the paper's size, epochs and seeds, and on this corpus fall far
+          short of its F1. The paper's own figures for a corpus of this size, Multi30K, are 33.5 and
+          38.7. The FastText row has the [small-corpus settings](#settings-for-small-corpora).
+
+          PRPN, ON-LSTM and Gumbel have the paper's width and seeds, but **they are not tuned, and
+          their training is cut short**: batches of 256, and at most 20, 30 and 10 epochs, where the
+          paper gives PRPN 100. PRPN overfits, and stopped early at a validation perplexity of 22 to
+          24. ON-LSTM reached 16 and was still improving. So their rows don't show what those
+          systems can reach. The right-biased decoder is that of their released code, applied to the
+          same weights.
+
+          The [grammar](grammar.md) is not in the paper, and its recipe was tuned on the F1 of these
+          trees and of the Multi30K trees below.
         |||,
         title: 'Parsing (Table 1)',
         rows: paper.table1(s) + [
@@ -118,8 +130,9 @@ function(
       paper.selection(s) {
         text: |||
           R@1 is image-to-caption retrieval among the validation captions. A caption's vector is the
-          sum of its constituents' vectors. The authors' code takes the root's, which is near chance
-          here, because the sentence marker that is merged last outweighs the rest.
+          sum of its constituents' vectors. The authors' code takes the root's, which here is at
+          chance with the paper's settings. Unlike in the paper, self-F1 doesn't choose better
+          checkpoints than R@1 does; for VG-NSL+HI it chooses more consistent ones.
         |||,
         rows+: [
           small { label+: ', small-corpus settings, by self-F1', paper: {} },
@@ -165,7 +178,8 @@ function(
       {
         name: 'lambda',
         text: |||
-          The paper's grid, with the small-corpus settings and fewer seeds. The paper chose λ = 20.
+          The paper's grid, with the small-corpus settings and fewer seeds. The paper chose λ = 20,
+          and the configs keep that: with two seeds, λ = 50's lead in self-F1 is too small to trust.
         |||,
         title: 'The head-initial weight (appendix B)',
         kind: 'tuning',
@@ -179,9 +193,15 @@ function(
       {
         name: 'efficiency',
         text: |||
-          Each seed draws its own images, with all their captions. The number of epochs stays the
-          same, so less data also means fewer steps. All of Flickr8k is 8% of the paper's corpus.
-          The paper plots its curves, so its figures stand only at 100%.
+          Each seed draws its own images, with all their captions, and takes its word list from them:
+          under 200 words at 1%. The limit on epochs stays the same, so less data also means fewer
+          steps. All of Flickr8k is 8% of the paper's corpus. The paper plots its curves, so its
+          figures stand only at 100%.
+
+          **F1 doesn't rise steadily with the data here, for any system.** VG-NSL's curves, which
+          have the small-corpus settings, depend on where training stops: one run of plain VG-NSL on
+          all the data goes from 30 to 47 and back to 31 within its five epochs. Its self-F1 does
+          rise from the smallest shares to the larger ones.
         |||,
         title: 'Data efficiency (Figure 4)',
         kind: 'curve',
@@ -204,7 +224,8 @@ function(
           The gold trees are of Multi30K's validation captions, and all are model-labelled: 1,014
           English ones by the BLLIP parser, and 200 German and 200 French ones by a language model,
           unreviewed. Those 200 are too few to tell systems a point or two apart. The paper used
-          Multi30K's test split.
+          Multi30K's test split. Self-F1 is taken on Flickr8k's validation captions in English, and on
+          Multi30K's in German and French.
         |||,
         title: 'English, German and French (Table 4)',
         columns: ['f1', 'self_f1'],
