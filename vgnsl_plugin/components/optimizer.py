@@ -28,7 +28,7 @@ class FusedAdam(Optimizer, torch.optim.Adam):
         max_grad_norm: Optional[float] = None,
     ) -> None:
         groups = make_parameter_groups(model_parameters, parameter_groups)
-        super().__init__(params=groups, lr=lr, betas=tuple(betas), eps=eps)
+        super().__init__(params=groups, lr=lr, betas=(betas[0], betas[1]), eps=eps)
         self.max_grad_norm = max_grad_norm
 
     def zero_grad(self, set_to_none: bool = True) -> None:
