@@ -50,8 +50,10 @@ def _curves(figure: Figure, section: Result, rows: list[Result]) -> None:
         axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
         axes.minorticks_off()
         axes.grid(alpha=0.3)
-        if axes.get_legend_handles_labels()[0]:
-            axes.legend(frameon=False)
+    # One legend, beside the plots, where it hides no curve. A line may be in only one of them.
+    lines = {name: line for a in figure.axes for line, name in zip(*a.get_legend_handles_labels())}
+    if lines:
+        axes.legend(lines.values(), lines, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
 
 
 def _word_bars(figure: Figure, section: Result, rows: list[Result]) -> None:
