@@ -8,6 +8,8 @@ from tests.conftest import FIXTURES, ROOT
 from vgnsl_plugin import load_parser, read_trees
 from vgnsl_plugin.cli import main
 from vgnsl_plugin.evaluation.brackets import score_trees
+from vgnsl_plugin.experiments.runs import plan_runs
+from vgnsl_plugin.parsers.storage import save_parser
 
 TREES = FIXTURES / "demo/dev_trees.txt"
 
@@ -39,7 +41,26 @@ def test_an_archive_is_replaced_only_when_asked(tmp_path, capsys):
     assert "--force" in capsys.readouterr().err
     assert load_parser(tmp_path / "model.tar.gz").parse([list("abc")])[0].spans[1] == (0, 2)
     assert not ensemble("--output", tmp_path, "--add", "right", "--force")
-    assert load_parser(tmp_path / "model.tar.gz").parse([list("abc")])[0].spans[1] == (1, 3)
+    assert load_parser(tmp_path).parse([list("abc")])[0].spans[1] == (1, 3)
+
+
+def test_another_models_folder_is_left_alone(tmp_path, capsys):
+    save_parser(load_parser("left"), tmp_path)
+    assert ensemble("--output", tmp_path, "--add", "right", "--force") == 1
+    assert "another model's folder" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("key", ["model.guide.archive", "train_data_path"])
+def test_runs_are_not_reused_once_a_folder_that_they_read_has_changed(tmp_path, key):
+    def folder_after(shape):
+        if key == "train_data_path":
+            (tmp_path / "tok").mkdir(exist_ok=True)
+            (tmp_path / "tok/train.en").write_text(shape)
+        else:
+            save_parser(load_parser(shape), tmp_path)
+        return plan_runs("grammar", {key: str(tmp_path)}, [1], "runs")[0].folder
+
+    assert folder_after("left") == folder_after("left") != folder_after("right")
 
 
 @pytest.mark.parametrize(
@@ -49,6 +70,9 @@ def test_an_archive_is_replaced_only_when_asked(tmp_path, capsys):
         (["grammar", "--seeds", 0], "at least 1"),
         (["--add", "missing.tar.gz"], "missing.tar.gz: no such file"),
         (["--add", "grammar_en", "grammar_de"], "one language"),
+        (["grammar", "--add", "grammar_de"], "one language"),
+        (["run/model.tar.gz"], "after --add"),
+        (["grammar", "-o", '{"trainer.num_epochs": "2"}'], "num_epochs must be a number"),
     ],
 )
 def test_a_bad_request_is_refused_with_its_cause(tmp_path, capsys, arguments, cause):

@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vgnsl_plugin import load_parser
-from vgnsl_plugin.modules.charts import best_trees, chart_offsets
-from vgnsl_plugin.modules.grammar.inside import FLOOR, MAX_LENGTH
+from vgnsl_plugin.modules.charts import best_trees, chart_offsets, indicator_charts
+from vgnsl_plugin.modules.grammar.inside import FLOOR, MAX_BONUS, MAX_BONUS_SUM, MAX_LENGTH
 from vgnsl_plugin.modules.grammar.pcfg import SimplePcfg, Tables, log_likelihood
 from vgnsl_plugin.parsers.consensus import ConsensusParser
 from vgnsl_plugin.parsers.grammar import GrammarParser
@@ -130,6 +130,18 @@ def test_the_longest_sentence_neither_underflows_nor_overflows(probability, bonu
     expected = math.log(trees) + (n - 1) * (2 * math.log(probability) + bonus)
     assert total.item() == pytest.approx(expected, rel=1e-5)
     assert marginals.sum() == pytest.approx(n - 1, rel=1e-4)
+
+
+@pytest.mark.parametrize("shape", ["left", "right", "random"])
+@pytest.mark.parametrize(("n", "bonus"), [(13, MAX_BONUS), (25, 25), (MAX_LENGTH, 12.7)])
+def test_the_largest_bonuses_that_are_allowed_pick_out_their_tree(shape, n, bonus):
+    assert (n - 1) * bonus <= MAX_BONUS_SUM
+    lengths, maps = np.array([n]), torch.ones(1, 2)
+    chart = indicator_charts([load_parser(shape).parse([["a"] * n])[0].spans], lengths)
+    tables = Tables(maps, torch.ones(1), maps, torch.zeros(1))
+    total, marginals = log_likelihood(tables, np.zeros(n, np.int64), lengths, chart * bonus)
+    assert total.item() == pytest.approx((n - 1) * bonus, rel=1e-5)
+    np.testing.assert_allclose(marginals, chart, atol=1e-3)
 
 
 def test_cky_finds_the_best_tree():

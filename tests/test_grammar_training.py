@@ -1,13 +1,17 @@
 """The grammar through AllenNLP's own commands, on the synthetic demo corpus."""
 
+import re
+
 import numpy as np
 import pytest
 import spacy
 
 from tests.commands import evaluate, metrics_of, predict, train
 from tests.conftest import FIXTURES
-from vgnsl_plugin import load_parser, read_trees
+from vgnsl_plugin import InputError, load_parser, read_trees
 from vgnsl_plugin.evaluation.brackets import score_trees
+from vgnsl_plugin.experiments.runner import train_all
+from vgnsl_plugin.experiments.runs import plan_runs
 
 DEMO = FIXTURES / "demo"
 GOLD = read_trees(DEMO / "dev_trees.txt")
@@ -98,3 +102,31 @@ def test_trained_models_vote_as_drafts(tmp_path):
     train(tmp_path / "run", overrides, config="grammar")
     theirs, ours = (load_parser(model).parse(CAPTIONS) for model in ("left", tmp_path / "run"))
     assert score_trees(theirs, ours)["f1"] > 90
+
+
+@pytest.mark.parametrize(
+    ("overrides", "cause"),
+    [
+        ({"model.nonterminal": 3}, "model.nonterminal is not a key of Grammar"),
+        ({"model.preterminals": 0}, "preterminals must be at least 1, not 0"),
+        ({"model.drafts.count": -1}, "count must be at least 0"),
+        ({"model.drafts.revisions.opening.threshold": 40}, "threshold must be from 0 to 1"),
+        ({"model.bonuses.overlap.weight": 30}, "model.bonuses: a span gets a bonus of"),
+        (
+            {"model.drafts.count": 0, "model.drafts.archives": "left", "model.drafts.weight": 51},
+            "model.drafts.weight: a span gets a bonus of 51",
+        ),
+        (
+            {"model.drafts.training.max_length": 1},
+            "none is within min_length (3) and max_length (1)",
+        ),
+        ({"model.guide.archive": None, "train_data_path": "text.txt"}, "in model.guide.archive"),
+    ],
+)
+def test_a_bad_setting_is_named(tmp_path, monkeypatch, overrides, cause):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "text.txt").write_text((DEMO / "dev_caps.txt").read_text())
+    data = dict.fromkeys(("train_data_path", "validation_data_path"), str(DEMO / "dev_caps.txt"))
+    settings = TINY | data | {"model.guide.archive": "left"} | overrides
+    with pytest.raises(InputError, match=re.escape(cause)):
+        train_all(plan_runs("grammar", settings, [1], tmp_path), jobs=1)

@@ -27,31 +27,38 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     require(_COMMAND, "allennlp", "torch")
-    archive = arguments.output / "model.tar.gz"
-    if not arguments.config and (not arguments.add or arguments.overrides):
+    from vgnsl_plugin.parsers.storage import ARCHIVE_FILE, DESCRIPTION_FILE
+
+    config, output = arguments.config, arguments.output
+    archive = output / ARCHIVE_FILE
+    if not config and (not arguments.add or arguments.overrides):
         raise InputError(_COMMAND, "name a training config, or trained models with --add")
+    if config and config.endswith(".tar.gz"):
+        raise InputError(config, "is a trained model, not a config; put it after --add")
     if arguments.seeds < 1 or (arguments.jobs is not None and arguments.jobs < 1):
         raise InputError(_COMMAND, "--seeds and --jobs must be at least 1")
+    if (output / DESCRIPTION_FILE).exists():
+        raise InputError(output, "is another model's folder; choose another --output")
     if archive.exists() and not arguments.force:
-        raise InputError(archive, "exists; choose another --output, or replace it with --force")
-    members = [load_parser(model) for model in arguments.add]
+        raise InputError(archive, "exists; --force replaces it, and reuses the finished runs")
+    added = [load_parser(model) for model in arguments.add]
 
     from vgnsl_plugin.components.models.stored import write_archive
     from vgnsl_plugin.experiments.plans import parse_overrides
-    from vgnsl_plugin.experiments.runner import train_seeds
+    from vgnsl_plugin.experiments.runner import train_all
+    from vgnsl_plugin.experiments.runs import plan_runs
     from vgnsl_plugin.parsers.consensus import ConsensusParser
 
-    if arguments.config:
-        overrides, seeds = (
-            parse_overrides(arguments.overrides or "{}"),
-            range(1, arguments.seeds + 1),
-        )
-        runs = train_seeds(arguments.config, overrides, seeds, arguments.output, arguments.jobs)
-        members = [load_parser(run.folder) for run in runs] + members
-    try:
-        consensus = ConsensusParser(members)
-    except ValueError as error:
-        raise InputError(_COMMAND, str(error)) from None
-    arguments.output.mkdir(parents=True, exist_ok=True)
-    write_archive(consensus, archive)
-    print(f"Wrote {archive}, the consensus of {len(members)} models", file=sys.stderr)
+    overrides, seeds = parse_overrides(arguments.overrides or "{}"), range(1, arguments.seeds + 1)
+    runs = plan_runs(config, overrides, seeds, output) if config else []
+    languages = {run.config.get("dataset_reader", {}).get("language", "en") for run in runs}
+    languages |= {member.language for member in added if member.language}
+    if len(languages) > 1:
+        raise InputError(_COMMAND, f"the members must be of one language, not {sorted(languages)}")
+    if runs:
+        train_all(runs, arguments.jobs)
+    members = [load_parser(run.folder) for run in runs] + added
+    output.mkdir(parents=True, exist_ok=True)
+    write_archive(ConsensusParser(members), archive)
+    count = f"{len(members)} model" + "s" * (len(members) > 1)
+    print(f"Wrote {archive}, the consensus of {count}", file=sys.stderr)

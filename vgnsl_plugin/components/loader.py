@@ -62,7 +62,11 @@ class CaptionLoader(DataLoader):
             logger.warning(
                 f"{corpus.source}: leaving out {skipped} of {len(corpus)} captions: "
                 f"{skipped - too_long.sum()} under min_length, {too_long.sum()} over max_length"
+                + (f" ({max_length})" if max_length else "")
             )
+        if not len(self._usable):
+            limits = f"min_length ({min_length}) and max_length ({max_length})"
+            raise InputError(corpus.source, f"has 0 usable captions: none is within {limits}")
         if len(self._usable) < max(len(self), 1) * self._processes:
             cause = f"has {len(self._usable)} usable captions, too few to give each process a batch"
             raise InputError(corpus.source, cause)

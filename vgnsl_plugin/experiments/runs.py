@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import mimetypes
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from allennlp.common.params import Params, with_overrides
 
 from vgnsl_plugin.errors import InputError
 from vgnsl_plugin.files import PathLike, replacing
+from vgnsl_plugin.parsers.storage import ARCHIVE_FILE, DESCRIPTION_FILE
 from vgnsl_plugin.resources import CONFIGS
 
 VERSION = 1
@@ -93,6 +95,9 @@ def plan_runs(
         raise InputError(path, str(error).strip()) from None
     if not all(isinstance(resolved.get(key), dict) for key in ("model", "trainer")):
         raise InputError(path, "is not a training config: it needs a `model` and a `trainer`")
+    epochs = resolved["trainer"].get("num_epochs", 1)
+    if not isinstance(epochs, int | float) or epochs < 1:
+        raise InputError(path, f"trainer.num_epochs must be a number of at least 1, not {epochs!r}")
     if "distributed" in resolved:
         raise InputError(path, "is distributed, but here each run gets one process")
     return [Run(path.stem, resolved | {"pytorch_seed": seed}, Path(output)) for seed in seeds]
@@ -131,10 +136,19 @@ def _by_content(value: Any) -> Any:
         return [_by_content(item) for item in value]
     if isinstance(value, float) and value.is_integer():
         return int(value)
-    if isinstance(value, str) and set(value) & set("./") and os.path.isfile(value):
-        features = Path(value.removesuffix("caps.txt") + "ims.npy")
-        return [fingerprint(path) for path in (Path(value), features) if path.is_file()]
+    if isinstance(value, str) and set(value) & set("./"):
+        if os.path.isfile(value):
+            features = Path(value.removesuffix("caps.txt") + "ims.npy")
+            return [fingerprint(path) for path in (Path(value), features) if path.is_file()]
+        if os.path.isdir(value):  # a model, or a corpus such as a Multi30K task
+            parts = (Path(value, name) for name in (DESCRIPTION_FILE, ARCHIVE_FILE))
+            files = list(filter(Path.is_file, parts))[:1] or sorted(Path(value).rglob("*"))
+            return [fingerprint(path) for path in files if _is_not_a_photo(path)]
     return value
+
+
+def _is_not_a_photo(path: Path) -> bool:
+    return path.is_file() and not (mimetypes.guess_type(path)[0] or "").startswith("image/")
 
 
 def read_json(path: Path) -> Any:

@@ -23,6 +23,7 @@ from vgnsl_plugin.text.words import NORMALISATION
 FORMAT = "vgnsl_plugin.parser"
 VERSION = 1
 DESCRIPTION_FILE = "parser.json"
+ARCHIVE_FILE = "model.tar.gz"
 ARRAYS_FILE = "parser.safetensors"
 _CONFIG = "config.json"  # AllenNLP's
 
@@ -130,6 +131,8 @@ def save_parser(parser: Parser, path: PathLike, half: bool = False) -> None:
 def read_files(path: PathLike) -> dict[str, bytes]:
     """The two files from an archive, from a folder that holds them, or from beside one of them."""
     source = Path(path)
+    if (source / ARCHIVE_FILE).is_file() and not (source / DESCRIPTION_FILE).exists():
+        source /= ARCHIVE_FILE
     wanted = (DESCRIPTION_FILE, ARRAYS_FILE)
     files = read_members(source.parent if source.name in wanted else source, (*wanted, _CONFIG))
     folders = sorted(name.parent for name in files if name.name == DESCRIPTION_FILE)

@@ -8,8 +8,11 @@ from allennlp.common import Registrable
 from allennlp.common.checks import ConfigurationError
 
 from vgnsl_plugin.components.grammar.evidence import Evidence
+from vgnsl_plugin.components.settings import check_range
 from vgnsl_plugin.modules.grammar import attachment
+from vgnsl_plugin.modules.grammar.inside import MAX_BONUS, MAX_BONUS_SUM
 from vgnsl_plugin.modules.grammar.overlap import count_overlaps, partner_pairs
+from vgnsl_plugin.modules.grammar.spans import SpanTable
 from vgnsl_plugin.modules.grammar.symmetry import symmetric_phrases
 from vgnsl_plugin.text.punctuation import body_length
 from vgnsl_plugin.text.words import WordList, normalise
@@ -34,6 +37,16 @@ def total_bonus(bonuses: Optional[Mapping[str, SpanBonus]], evidence: Evidence) 
     return total
 
 
+def check_size(charts: np.ndarray, table: SpanTable, key: str) -> None:
+    sizes = np.abs(charts)
+    one, together = sizes.max(), table.sums_by_end(sizes).max()
+    if not (one <= MAX_BONUS and together <= MAX_BONUS_SUM):
+        raise ConfigurationError(
+            f"{key}: a span gets a bonus of {one:g}, and those that end at one word {together:g}. "
+            f"The limits are {MAX_BONUS} and {MAX_BONUS_SUM}; use smaller weights."
+        )
+
+
 @SpanBonus.register("overlap")
 class Overlap(SpanBonus):
     """The number of partner captions with which the span is a maximal shared word sequence.
@@ -44,6 +57,7 @@ class Overlap(SpanBonus):
 
     def __init__(self, weight: float, partners: int = 4) -> None:
         super().__init__(weight)
+        check_range(0, partners=partners)
         self.partners = partners
 
     def values(self, evidence: Evidence) -> np.ndarray:
@@ -101,6 +115,7 @@ class Opening(SpanBonus):
 
     def __init__(self, weight: float, threshold: float = 0.4) -> None:
         super().__init__(weight)
+        check_range(0, 1, threshold=threshold)
         self.threshold = threshold
 
     def values(self, evidence: Evidence) -> np.ndarray:
@@ -113,6 +128,7 @@ class Deletion(SpanBonus):
 
     def __init__(self, weight: float, limit: float = 2.0) -> None:
         super().__init__(weight)
+        check_range(0, limit=limit)
         self.limit = limit
 
     def values(self, evidence: Evidence) -> np.ndarray:

@@ -20,6 +20,7 @@ class Evidence:
 
     corpus: Corpus
     table: SpanTable
+    language: str = "en"
     guide: Optional[Parser] = None
     drafts: Optional[np.ndarray] = None
     """The draft grammars' mean span probabilities, once there are any."""

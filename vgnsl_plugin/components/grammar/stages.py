@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 from tempfile import TemporaryDirectory
-from typing import Dict, List, Optional
+from typing import Dict, List, Optional, Union
 
 import numpy as np
 import torch
@@ -20,6 +20,7 @@ from vgnsl_plugin.components.grammar.bonuses import SpanBonus, total_bonus
 from vgnsl_plugin.components.grammar.evidence import Evidence
 from vgnsl_plugin.components.loader import CaptionLoader
 from vgnsl_plugin.components.models.base import TreeModel
+from vgnsl_plugin.components.settings import check_range
 from vgnsl_plugin.corpora.corpus import Corpus
 from vgnsl_plugin.modules.charts import best_trees
 from vgnsl_plugin.parsers.base import Parser
@@ -40,6 +41,7 @@ class Training(FromParams):
         min_length: int = 1,
         max_length: Optional[int] = None,
     ) -> None:
+        check_range(1, num_epochs=num_epochs, batch_size=batch_size)
         self.num_epochs = num_epochs
         self.batch_size = batch_size
         self.optimizer = optimizer
@@ -97,14 +99,19 @@ class Guide(FromParams):
         self.model = model
         self.training = training
 
-    def obtain(self, vocab: Vocabulary, corpus: Corpus) -> Parser:
+    def obtain(self, vocab: Vocabulary, evidence: Evidence) -> Parser:
         if self.archive is not None:
-            return load_parser(self.archive)
+            return _load(self.archive, evidence.language)
         model, training = self.model, self.training
         if model is None or training is None:
             raise ConfigurationError("model.guide needs an archive, or a model and its training.")
         logger.info("Training the guide")
-        return training.run(lambda: model.construct(vocab=vocab), corpus, stage=0)
+        try:
+            return training.run(lambda: model.construct(vocab=vocab), evidence.corpus, stage=0)
+        except ConfigurationError as error:
+            advice = ". Or name a trained guide, which needs no images, in model.guide.archive."
+            advice *= evidence.corpus.features is None
+            raise ConfigurationError(f"model.guide: {error}{advice}") from None
 
 
 class Drafts(FromParams):
@@ -120,13 +127,14 @@ class Drafts(FromParams):
         training: Training,
         weight: float,
         revisions: Optional[Dict[str, SpanBonus]] = None,
-        archives: Optional[List[str]] = None,
+        archives: Union[str, List[str], None] = None,
     ) -> None:
+        check_range(0, count=count)
         self.count = count
         self.training = training
         self.weight = weight
         self.revisions = revisions
-        self.archives = archives or []
+        self.archives = [archives] if isinstance(archives, str) else archives or []
 
     @property
     def total(self) -> int:
@@ -137,7 +145,7 @@ class Drafts(FromParams):
         table = evidence.table
         mean = table.zeros()
         for archive in self.archives:
-            mean += evidence.opinion_of(load_parser(archive)) / self.total
+            mean += evidence.opinion_of(_load(archive, evidence.language)) / self.total
         for number in range(1, self.count + 1):
             logger.info(f"Training draft grammar {number} of {self.count}")
             draft = self.training.run(build, evidence.corpus, stage=number)
@@ -148,3 +156,10 @@ class Drafts(FromParams):
         bonuses = table.zeros()
         bonuses[bases + end * (end - 1) // 2 + start] = self.weight
         return bonuses
+
+
+def _load(archive: str, language: str) -> Parser:
+    parser = load_parser(archive)
+    if parser.language not in (None, language):
+        logger.warning(f"{archive} is for {parser.language!r}, but the corpus is {language!r}")
+    return parser

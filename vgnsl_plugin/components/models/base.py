@@ -1,5 +1,6 @@
 """What every system's Model has in common."""
 
+import inspect
 from typing import Any, ClassVar, Optional
 
 import torch
@@ -34,6 +35,8 @@ class TreeModel(Model):
     """
 
     def __init__(self, vocab: Vocabulary, **kwargs: Any) -> None:
+        if unknown := set(kwargs) - set(inspect.signature(Model.__init__).parameters):
+            raise ConfigurationError(f"model.{min(unknown)} is not a key of {type(self).__name__}")
         super().__init__(vocab, **kwargs)
         self.words = word_list_of(vocab)
         self.language = recorded(vocab, LANGUAGE) or "en"

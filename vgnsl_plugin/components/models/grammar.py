@@ -9,10 +9,11 @@ from allennlp.data import Vocabulary
 from allennlp.models import Model
 
 from vgnsl_plugin.components.fields import Caption
-from vgnsl_plugin.components.grammar.bonuses import SpanBonus, total_bonus
+from vgnsl_plugin.components.grammar.bonuses import SpanBonus, check_size, total_bonus
 from vgnsl_plugin.components.grammar.evidence import Evidence
 from vgnsl_plugin.components.grammar.stages import Drafts, Guide
 from vgnsl_plugin.components.models.base import TreeModel
+from vgnsl_plugin.components.settings import check_range
 from vgnsl_plugin.corpora.corpus import Corpus
 from vgnsl_plugin.errors import InputError
 from vgnsl_plugin.modules.grammar.inside import MAX_LENGTH
@@ -45,6 +46,9 @@ class Grammar(TreeModel):
         **kwargs: Any,
     ) -> None:
         super().__init__(vocab, **kwargs)
+        check_range(1, nonterminals=nonterminals, preterminals=preterminals)
+        check_range(1, embedding_dim=embedding_dim)
+        check_range(0, ending_classes=ending_classes, word_dropout=word_dropout)
         self._sizes = nonterminals, preterminals, embedding_dim, ending_classes
         self._word_dropout = word_dropout
         self._bonuses = bonuses
@@ -61,14 +65,16 @@ class Grammar(TreeModel):
         self._index(corpus)
         if self._span_bonuses is not None:  # a draft is handed its bonuses
             return
-        evidence = Evidence(corpus, self._table)
+        evidence = Evidence(corpus, self._table, self.language)
         if self._guide is not None:
-            evidence.guide = guide = self._guide.obtain(self.vocab, corpus)
+            evidence.guide = guide = self._guide.obtain(self.vocab, evidence)
             values = np.array([guide.concreteness(word) for word in self.words.words], float)
             self.concreteness[FIRST_WORD:] = torch.from_numpy(values)
         self._span_bonuses = total_bonus(self._bonuses, evidence)
+        check_size(self._span_bonuses, self._table, "model.bonuses")
         if self._drafts is not None and self._drafts.total:
             self._span_bonuses = self._drafts.teach(self._new_draft, evidence)
+            check_size(self._span_bonuses, self._table, "model.drafts.weight")
 
     def _new_draft(self) -> "Grammar":
         draft = Grammar(self.vocab, *self._sizes, self._word_dropout)

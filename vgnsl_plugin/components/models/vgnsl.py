@@ -13,6 +13,7 @@ from vgnsl_plugin.components.fields import Caption
 from vgnsl_plugin.components.metrics import from_all_processes
 from vgnsl_plugin.components.models.base import TreeModel
 from vgnsl_plugin.components.models.word_concreteness import sample_negatives, word_concreteness
+from vgnsl_plugin.components.settings import check_range
 from vgnsl_plugin.corpora.corpus import Corpus
 from vgnsl_plugin.errors import InputError
 from vgnsl_plugin.modules.vgnsl.easy_first import EasyFirstParser
@@ -57,6 +58,8 @@ class Vgnsl(TreeModel):
         **kwargs: Any,
     ) -> None:
         super().__init__(vocab, **kwargs)
+        check_range(1, embedding_dim=embedding_dim, hidden_dim=hidden_dim)
+        check_range(0, margin=margin, head_initial_weight=head_initial_weight)
         if objective not in OBJECTIVES:
             raise ConfigurationError(f"objective is 'released' or 'printed', not {objective!r}")
         if caption_vector not in ("constituents", "root"):

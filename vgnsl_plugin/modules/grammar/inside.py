@@ -19,6 +19,9 @@ MAX_LENGTH = 48
 FLOOR = 1e-7
 """Added to rules and word maps, so that no sentence is impossible and no product subnormal."""
 
+MAX_BONUS, MAX_BONUS_SUM = 50, 600
+"""For one span, and for all that end at one word. Their exponentials must fit a float."""
+
 _NEGLIGIBLE = 1e-20
 _SMALLEST_SCALE = 1e-100
 
@@ -70,6 +73,7 @@ def inside_outside(
     cells = MAX_LENGTH * (MAX_LENGTH + 1) // 2
     maps = np.empty((cells, 2 * size), np.float32)
     scales, gains = np.empty(cells, np.float64), np.empty(cells, np.float64)
+    as_left = np.empty(cells, np.float64)  # `scales`, raised so that no product underflows
     d_inside = np.empty(size, np.float32)
     log_totals = np.zeros(len(lengths), np.float64)
     for sentence in range(len(lengths)):
@@ -87,13 +91,13 @@ def inside_outside(
             for start in range(end - 2, -1, -1):
                 here, largest = cell(start, end), 0.0
                 for middle in range(start + 1, end):
-                    largest = max(largest, scales[cell(start, middle)] * scales[cell(middle, end)])
+                    largest = max(largest, as_left[cell(start, middle)] * scales[cell(middle, end)])
                 inside = insides[row + here]
                 for i in range(size):
                     inside[i] = 0
                 for middle in range(start + 1, end):
                     left, right = cell(start, middle), cell(middle, end)
-                    share = np.float32(scales[left] * scales[right] / largest)
+                    share = np.float32(as_left[left] * scales[right] / largest)
                     if share > _NEGLIGIBLE:
                         x, y = maps[left], maps[right, size:]
                         for i in range(size):
@@ -113,7 +117,8 @@ def inside_outside(
             prefix = scales[cell(0, end)]
             log_totals[sentence] += np.log(prefix)
             for here in range(cell(0, end), cell(0, end + 1)):
-                scales[here] = max(scales[here] / prefix, _SMALLEST_SCALE)
+                scales[here] /= prefix
+                as_left[here] = max(scales[here], _SMALLEST_SCALE)
                 gains[here] *= prefix
 
         probability = dot(root, insides[row + top])
@@ -132,7 +137,7 @@ def inside_outside(
                     continue
                 for middle in range(start + 1, end):
                     left, right = cell(start, middle), cell(middle, end)
-                    share = np.float32(scales[left] * scales[right] * gains[here])
+                    share = np.float32(as_left[left] * scales[right] * gains[here])
                     if share > _NEGLIGIBLE:
                         x, y = maps[left], maps[right, size:]
                         d_x, d_y = d_maps[row + left], d_maps[row + right, size:]

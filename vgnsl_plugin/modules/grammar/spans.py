@@ -72,6 +72,11 @@ class SpanTable:
             charts[spans.cells] = value(spans)
         return charts
 
+    def sums_by_end(self, charts: np.ndarray) -> np.ndarray:
+        """For each word, the sum over the spans that end with it."""
+        sizes = ranges(np.ones_like(self.lengths), self.lengths)
+        return np.add.reduceat(charts, np.cumsum(sizes) - sizes)
+
     def tokens_of(self, captions: np.ndarray) -> np.ndarray:
         """Places in `ids`."""
         return ranges(self.starts[captions], self.lengths[captions])
