@@ -18,7 +18,7 @@ from vgnsl_plugin.errors import InputError
 from vgnsl_plugin.evaluation.brackets import score_trees
 from vgnsl_plugin.experiments import training
 from vgnsl_plugin.experiments.checkpoints import archive_at, parser_at
-from vgnsl_plugin.experiments.runner import train_all, train_seeds
+from vgnsl_plugin.experiments.runner import train_all
 from vgnsl_plugin.experiments.runs import plan_runs
 from vgnsl_plugin.parsers.loading import load_parser
 from vgnsl_plugin.trees.reading import read_trees
@@ -156,6 +156,12 @@ def test_another_decoder_needs_no_training(tmp_path, data, tiny):
     plain, decoded, trained = (row["scores"]["f1"] for row in results["sections"][0]["rows"])
     assert results["runs"] == 2
     assert plain != decoded == trained
+
+
+def train_seeds(config, overrides, seeds, output, jobs=None):
+    runs = plan_runs(config, overrides, seeds, output)
+    train_all(runs, jobs)
+    return runs
 
 
 def test_interrupted_and_parallel_runs_end_as_an_unbroken_one(tmp_path, tiny, monkeypatch):

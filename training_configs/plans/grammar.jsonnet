@@ -44,10 +44,10 @@ function(data=error '--data must name the folder that has flickr8k/, coco/ and m
         columns: ['NP', 'VP', 'PP', 'f1', 'self_f1'],
         rows: [
           row(english, 'The whole recipe', 5),
-          row(english, 'Images shuffled', 2, shuffled),
+          row(english, 'Images shuffled', 5, shuffled),
           row(english, 'No overlap', 1, { 'model.bonuses.overlap.weight': 0 }),
           row(english, 'No right edge', 1, { 'model.bonuses.right_edge.weight': 0 }),
-          row(english, 'No guide', 1, { 'model.bonuses.guide.weight': 0 }),
+          row(english, 'No guide', 5, { 'model.bonuses.guide.weight': 0 }),
           row(english, 'No opening', 1, { 'model.drafts.revisions.opening.weight': 0 }),
           row(english, 'No deletion', 1, { 'model.drafts.revisions.deletion.weight': 0 }),
           row(english, 'No symmetry', 1, { 'model.drafts.revisions.symmetry.weight': 0 }),
@@ -63,7 +63,12 @@ function(data=error '--data must name the folder that has flickr8k/, coco/ and m
           captions, which are too few to tell rows a point or two apart.
         |||,
         columns: ['f1', 'self_f1'],
-        rows: [row(french, 'The whole recipe', 3), row(french, 'Images shuffled', 3, shuffled)],
+        rows: [
+          row(french, 'The whole recipe', 3),
+          row(french, 'Images shuffled', 3, shuffled),
+          row(french, 'No overlap', 3, { 'model.bonuses.overlap.weight': 0 }),
+          row(french, 'No guide', 3, { 'model.bonuses.guide.weight': 0 }),
+        ],
       },
     ],
   }

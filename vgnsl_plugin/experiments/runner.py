@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from contextlib import closing, contextmanager
 from multiprocessing.connection import wait
@@ -13,24 +13,10 @@ from typing import Any
 
 from tqdm import tqdm
 
-from vgnsl_plugin.experiments.runs import Run, plan_runs
+from vgnsl_plugin.experiments.runs import Run
 from vgnsl_plugin.experiments.training import train
-from vgnsl_plugin.files import PathLike
 
 _Outcome = tuple[Run, BaseException | None]
-
-
-def train_seeds(
-    config: PathLike,
-    overrides: Mapping[str, Any],
-    seeds: Iterable[int],
-    output: PathLike,
-    jobs: int | None = None,
-) -> list[Run]:
-    """Train a config once a seed. `load_parser(run.folder)` is then each run's model."""
-    runs = plan_runs(config, overrides, seeds, output)
-    train_all(runs, jobs)
-    return runs
 
 
 def train_all(runs: Iterable[Run], jobs: int | None = None) -> None:
