@@ -3,7 +3,7 @@
 Each page starts in a new `vgnsl init` folder with one Python namespace. Its `python`, `sh`,
 `bash` and `console` blocks run in order, and must print what they show; `...` matches anything.
 `allennlp train` runs for one epoch. A block is skipped if `<!-- not run: REASON -->` precedes
-it, if it names DATA/, or if it installs something.
+it, if it names DATA, or if it installs something.
 """
 
 import doctest
@@ -25,7 +25,7 @@ from vgnsl_plugin.cli import main
 
 PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"(<!-- not run: [^\n]*-->\s*)?^ *```(\w*)\n(.*?)^ *```$", re.M | re.S)
-NOT_RUN = re.compile(r"DATA/|^(\$ )?(pip|make|git|python3? -m (pip|venv)) ", re.M)
+NOT_RUN = re.compile(r"\bDATA\b|^(\$ )?(pip|make|git|python3? -m (pip|venv)) ", re.M)
 QUOTED = re.compile(r"'[^']*'|\"[^\"$`]*\"")
 DOCTEST_FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
