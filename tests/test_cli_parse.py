@@ -157,7 +157,8 @@ def test_a_pipe_and_a_file_agree_on_any_line_ends(tmp_path_factory, text):
 
 
 @pytest.mark.parametrize(
-    "data", ["café\n".encode("utf-16"), "café\n".encode("cp1252"), gzip.compress("café".encode())]
+    "data",
+    ["café\n".encode("utf-16"), "café\n".encode("cp1252"), gzip.compress("café".encode(), mtime=0)],
 )
 def test_a_pipe_may_carry_any_encoding(monkeypatch, data):
     reading, writing = os.pipe()

@@ -72,7 +72,7 @@ def test_standard_input(monkeypatch):
         ("café\n".encode() + "café".encode("cp1252"), "line 2: is neither"),
         ("a\nb".encode("utf-16")[:-1], "line 2: starts as UTF-16"),
         (b"a dog runs\nand a cat sits\0\n", "line 2: has a NUL"),
-        (gzip.compress(TEXT.encode())[:-12], "cut short"),
+        (gzip.compress(TEXT.encode(), mtime=0)[:-12], "cut short"),
         (lzma.compress(TEXT.encode())[:-12], "cut short"),
         (zipped(a="", b=""), "zip of 2 files"),
         (zipped(**{"[Content_Types].xml": ""}), "save it as CSV"),
