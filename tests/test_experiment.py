@@ -267,7 +267,7 @@ def test_table_1_from_a_download_in_the_authors_layout(tmp_path, data):
         (["left", "--data", "."], "goes with a --plan"),
         (["left", "--page", "page"], "must end in .md"),
         (["vgnsl", "--sweep", "model.margin=1,2", "--seeds", "1"], "at least two"),
-        (["--plan", "nonesuch"], "not the name of a plan (flickr8k, "),
+        (["--plan", "nonesuch"], "not the name of a plan (flickr8k, grammar, mscoco)"),
         (["--plan", "mscoco"], "--data must name"),
         (["--plan", "mscoco", "--data", "absent"], "no such file or folder"),
         (["--plan", "mscoco", "--data", ".", "--input", "vectros=."], "vectros"),

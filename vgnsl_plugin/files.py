@@ -11,7 +11,7 @@ import unicodedata
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Any
 
@@ -20,6 +20,9 @@ from vgnsl_plugin.charsets import decode, refuse_binary, unicode_encoding
 from vgnsl_plugin.errors import InputError
 
 PathLike = str | os.PathLike[str]
+
+READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+ZIP_START = b"PK\3\4"
 
 _JSON_START = re.compile(rb"[^\w]{0,64}[{\[]")
 
@@ -55,7 +58,7 @@ def split_lines(text: str, source: PathLike) -> list[str]:
     lines = text.split("\n")
     if max(map(len, lines)) > limits.MAX_LINE_LENGTH:
         lengths = enumerate(map(len, lines), 1)
-        raise _too_long(source, next(n for n, size in lengths if size > limits.MAX_LINE_LENGTH))
+        raise too_long(source, next(n for n, size in lengths if size > limits.MAX_LINE_LENGTH))
     return lines if lines[-1] else lines[:-1]
 
 
@@ -68,7 +71,7 @@ def stream_lines(path: PathLike) -> Iterator[str]:
         for number, line in enumerate(iter(lambda: text.readline(limits.MAX_LINE_LENGTH + 1), "")):
             line = line.removesuffix("\n")
             if len(line) > limits.MAX_LINE_LENGTH:
-                raise _too_long(path, number + 1)
+                raise too_long(path, number + 1)
             if not line.isascii():
                 try:
                     line.encode()
@@ -90,7 +93,19 @@ def replacing(path: PathLike) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
-def _too_long(source: PathLike, line: int) -> InputError:
+def decompressed(file: Any) -> AbstractContextManager[Any]:
+    """A buffered file's bytes, through gzip, bzip2 or xz if they start like that."""
+    head = file.peek(10)
+    if head.startswith(b"\x1f\x8b"):
+        return gzip.open(file)
+    if head.startswith(b"BZh") and head[4:10] in (b"1AY&SY", b"\x17rE8P\x90"):
+        return bz2.open(file)
+    if head.startswith(b"\xfd7zXZ\0"):
+        return lzma.open(file)
+    return nullcontext(file)
+
+
+def too_long(source: PathLike, line: int) -> InputError:
     cause = f"the line is longer than the limit of {limits.MAX_LINE_LENGTH:,} characters"
     return InputError(source, cause, line)
 
@@ -105,7 +120,7 @@ def _read_bytes(path: PathLike) -> bytes:
             size += len(block)
             one_line = len(block) == longest and b"\n" not in block and b"\r" not in block
             if one_line and not _JSON_START.match(blocks[0]):
-                raise _too_long(path, sum(earlier.count(b"\n") for earlier in blocks) + 1)
+                raise too_long(path, sum(earlier.count(b"\n") for earlier in blocks) + 1)
             if size > limits.MAX_TEXT_BYTES:
                 cause = f"holds more than the limit of {limits.MAX_TEXT_BYTES:,} bytes of text"
                 raise InputError(path, cause)
@@ -124,19 +139,14 @@ def _opened(path: PathLike) -> Iterator[Any]:
                 )
             else:
                 file = stack.enter_context(open(path, "rb"))
-            head = file.peek(10)
-            if head.startswith(b"\x1f\x8b"):
-                file = stack.enter_context(gzip.open(file))
-            elif head.startswith(b"BZh") and head[4:10] in (b"1AY&SY", b"\x17rE8P\x90"):
-                file = stack.enter_context(bz2.open(file))
-            elif head.startswith(b"\xfd7zXZ\0"):
-                file = stack.enter_context(lzma.open(file))
-            elif head.startswith(b"PK\3\4"):
+            if file.peek(10).startswith(ZIP_START):
                 archive = stack.enter_context(zipfile.ZipFile(file))
                 file = stack.enter_context(_only_member(archive, path))
+            else:
+                file = stack.enter_context(decompressed(file))
             refuse_binary(file.peek(10), path)
             yield file
-    except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+    except READ_ERRORS as error:
         if reason := getattr(error, "strerror", None):
             raise InputError(path, f"can't be read: {reason}") from None
         raise InputError(path, f"is damaged or cut short: {error}") from None

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 
 from vgnsl_plugin.errors import InputError
-from vgnsl_plugin.files import read_lines, tidy
+from vgnsl_plugin.files import read_lines, tidy, too_long
 from vgnsl_plugin.limits import MAX_LINE_LENGTH
 
 BATCH_LINES = 2048
@@ -50,8 +50,7 @@ def _arriving(stream: io.BufferedReader) -> Iterator[list[str]]:
             lines.append(last)
         for number, line in enumerate([*lines, waiting], count + 1):
             if len(line) > MAX_LINE_LENGTH:
-                cause = f"the line is longer than the limit of {MAX_LINE_LENGTH:,} characters"
-                raise InputError("-", cause, number)
+                raise too_long("-", number)
             try:
                 line.encode()
             except UnicodeEncodeError:

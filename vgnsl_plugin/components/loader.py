@@ -12,6 +12,7 @@ from allennlp.common.util import is_distributed
 from allennlp.data import DataLoader, DatasetReader, Instance, Vocabulary
 
 from vgnsl_plugin.components.fields import Caption, WordsField
+from vgnsl_plugin.components.settings import check_range
 from vgnsl_plugin.components.vocabulary import word_list_of
 from vgnsl_plugin.corpora.corpus import Corpus
 from vgnsl_plugin.errors import InputError
@@ -39,8 +40,7 @@ class CaptionLoader(DataLoader):
         max_length: Optional[int] = None,
         sharded: bool = True,
     ) -> None:
-        if batch_size < 1:
-            raise ConfigurationError(f"batch_size must be at least 1, not {batch_size}")
+        check_range(1, batch_size=batch_size)
         self.corpus = corpus
         self.language = language
         self.batch_size = batch_size

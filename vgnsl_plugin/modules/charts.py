@@ -26,10 +26,16 @@ def chart_offsets(lengths: np.ndarray) -> np.ndarray:
 
 def indicator_charts(trees: Sequence[Sequence[Span]], lengths: np.ndarray) -> np.ndarray:
     """1 for each given span, 0 for all others."""
+    spans = np.array([span for tree in trees for span in tree], np.int64).reshape(-1, 2)
+    return mark_spans(spans, np.array([len(tree) for tree in trees], np.int64), lengths)
+
+
+def mark_spans(spans: np.ndarray, counts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """`indicator_charts` from one array, which has `counts[i]` spans of sentence i."""
     offsets = chart_offsets(lengths)
     charts = np.zeros(offsets[-1], np.float32)
-    start, end = np.array([span for tree in trees for span in tree], np.int64).reshape(-1, 2).T
-    bases = np.repeat(offsets[:-1], [len(tree) for tree in trees])
+    start, end = spans.T
+    bases = np.repeat(offsets[:-1], counts)
     charts[bases + end * (end - 1) // 2 + start] = 1
     return charts
 

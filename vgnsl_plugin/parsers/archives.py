@@ -1,20 +1,13 @@
 """Reading files by name from a folder or an archive, without extracting anything."""
 
-import bz2
-import gzip
-import lzma
 import tarfile
 import zipfile
-import zlib
 from collections.abc import Collection
-from contextlib import ExitStack
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from vgnsl_plugin.errors import InputError
-
-_OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
-_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile)
+from vgnsl_plugin.files import READ_ERRORS, ZIP_START, decompressed
 
 
 def read_members(path: Path, names: Collection[str]) -> dict[PurePosixPath, bytes]:
@@ -23,16 +16,12 @@ def read_members(path: Path, names: Collection[str]) -> dict[PurePosixPath, byte
         if path.is_dir():
             found = (child for child in path.iterdir() if child.name in names)
             return {PurePosixPath(child.name): child.read_bytes() for child in found}
-        with ExitStack() as stack:
-            file = stack.enter_context(open(path, "rb"))
-            head = file.peek(6)
-            if head.startswith(b"PK\3\4"):
+        with open(path, "rb") as file:
+            if file.peek(10).startswith(ZIP_START):
                 return _from_zip(file, names, path)
-            for signature, opener in _OPENERS.items():
-                if head.startswith(signature):
-                    file = stack.enter_context(opener(file))
-            return _from_tar(file, names)
-    except _DAMAGE as error:
+            with decompressed(file) as stream:
+                return _from_tar(stream, names)
+    except (*READ_ERRORS, tarfile.TarError) as error:
         if reason := getattr(error, "strerror", None):
             raise InputError(path, f"can't be read: {reason}") from None
         cause = f"is truncated, damaged or not a model.tar.gz archive ({error})"

@@ -16,8 +16,8 @@ def bundled_names() -> list[str]:
 
 def default_name(language: str) -> str:
     """The bundled model for a language; the English one if the language has none."""
-    names = bundled_names()
-    return next(n for n in (f"grammar_{language}", "grammar_en", "vgnsl_hi") if n in names)
+    name = f"grammar_{language}"
+    return name if name in bundled_names() else "grammar_en"
 
 
 def load_parser(model: str | os.PathLike[str] | None = None, language: str = "en") -> Parser:

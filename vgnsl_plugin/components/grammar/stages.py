@@ -22,7 +22,7 @@ from vgnsl_plugin.components.loader import CaptionLoader
 from vgnsl_plugin.components.models.base import TreeModel
 from vgnsl_plugin.components.settings import check_range
 from vgnsl_plugin.corpora.corpus import Corpus
-from vgnsl_plugin.modules.charts import best_trees
+from vgnsl_plugin.modules.charts import best_trees, mark_spans
 from vgnsl_plugin.parsers.base import Parser
 from vgnsl_plugin.parsers.loading import load_parser
 
@@ -109,9 +109,10 @@ class Guide(FromParams):
         try:
             return training.run(lambda: model.construct(vocab=vocab), evidence.corpus, stage=0)
         except ConfigurationError as error:
-            advice = ". Or name a trained guide, which needs no images, in model.guide.archive."
-            advice *= evidence.corpus.features is None
-            raise ConfigurationError(f"model.guide: {error}{advice}") from None
+            cause = f"model.guide: {error}"
+            if evidence.corpus.features is None:
+                cause += ". Or name a trained guide, which needs no images, in model.guide.archive."
+            raise ConfigurationError(cause) from None
 
 
 class Drafts(FromParams):
@@ -151,11 +152,9 @@ class Drafts(FromParams):
             draft = self.training.run(build, evidence.corpus, stage=number)
             mean += evidence.opinion_of(draft) / self.total
         evidence.drafts = mean
-        start, end = best_trees(mean + total_bonus(self.revisions, evidence), table.lengths)[0].T
-        bases = np.repeat(table.bases[:-1], np.maximum(table.lengths - 1, 0))
-        bonuses = table.zeros()
-        bonuses[bases + end * (end - 1) // 2 + start] = self.weight
-        return bonuses
+        spans, _ = best_trees(mean + total_bonus(self.revisions, evidence), table.lengths)
+        counts = np.maximum(table.lengths - 1, 0)
+        return np.float32(self.weight) * mark_spans(spans, counts, table.lengths)
 
 
 def _load(archive: str, language: str) -> Parser:

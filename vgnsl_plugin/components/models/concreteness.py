@@ -13,6 +13,7 @@ from allennlp.models import Model
 from tqdm import tqdm
 
 from vgnsl_plugin.components.models.fitted import FittedModel
+from vgnsl_plugin.components.settings import check_range
 from vgnsl_plugin.corpora.corpus import Corpus
 from vgnsl_plugin.corpora.ratings import read_ratings
 from vgnsl_plugin.errors import InputError
@@ -86,8 +87,7 @@ class Turney(_Concreteness):
         **kwargs: Any,
     ) -> None:
         super().__init__(vocab, **kwargs)
-        if min(window, neighbours) < 1:
-            raise ConfigurationError("window and neighbours must be at least 1")
+        check_range(1, window=window, neighbours=neighbours)
         self._ratings, self._column, self._text = ratings, column, text
         self._window, self._neighbours = window, neighbours
 
