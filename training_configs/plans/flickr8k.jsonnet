@@ -77,7 +77,9 @@ function(
 
       The second command needs a GPU; without it, the third trains those rows too, slowly. In the
       committed page, PRPN, ON-LSTM and Gumbel shared one NVIDIA H200 for 21 minutes, seven runs at
-      a time. All else ran on a two-core AMD EPYC virtual machine.
+      a time. The grammar's rows are copied from a run with `--only grammar` on a two-core Intel Xeon,
+      and all else ran on a two-core AMD EPYC. Another processor rounds differently, and so acts
+      like other seeds.
 
       ## The data is not the paper's
 

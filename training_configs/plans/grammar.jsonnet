@@ -33,8 +33,7 @@ function(data=error '--data must name the folder that has flickr8k/, coco/ and m
       vgnsl experiment --plan grammar --data DATA --output runs/results --page docs/ablations.md
       ```
 
-      [results.md](results.md) has the whole recipe too, from runs on another processor. A change in
-      rounding acts like another seed, so the two pages differ by a few tenths.
+      The committed page is from a two-core Intel Xeon virtual machine.
     |||,
     sections: [
       {
