@@ -7,7 +7,7 @@ from statistics import mean, stdev
 from vgnsl_plugin import load_parser, read_trees
 from vgnsl_plugin.evaluation.brackets import score_trees
 from vgnsl_plugin.evaluation.calibration import score_confidences
-from vgnsl_plugin.systems.phrases.fitting import fit_labeller
+from vgnsl_plugin.systems.labeller.fitting import fit_labeller
 
 COLUMNS = {
     "f1": "unlabelled",

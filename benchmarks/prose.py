@@ -5,7 +5,7 @@ from pathlib import Path
 
 from vgnsl_plugin import load_parser, read_trees
 from vgnsl_plugin.evaluation.brackets import score_trees
-from vgnsl_plugin.systems.phrases.fitting import fit_labeller
+from vgnsl_plugin.systems.labeller.fitting import fit_labeller
 
 EXAMPLES = 200
 

@@ -5,7 +5,7 @@ import zlib
 from pathlib import Path
 
 from vgnsl_plugin.files import PathLike, read_text
-from vgnsl_plugin.trees.reading import read_trees
+from vgnsl_plugin.trees.tree_files import read_trees
 
 _BY_TAG = {"NN": 4.5, "JJ": 3.3, "VB": 2.9}
 _FUNCTION_WORD = 1.3

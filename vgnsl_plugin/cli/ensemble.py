@@ -48,7 +48,7 @@ def run(arguments: argparse.Namespace) -> None:
     from vgnsl_plugin.experiments.runs import plan_runs
     from vgnsl_plugin.parsers.labelled import LabelledParser
     from vgnsl_plugin.systems.consensus import ConsensusParser
-    from vgnsl_plugin.training.stored import write_archive
+    from vgnsl_plugin.training.models.stored import write_archive
 
     overrides, seeds = parse_overrides(arguments.overrides or "{}"), range(1, arguments.seeds + 1)
     runs = plan_runs(config, overrides, seeds, output) if config else []

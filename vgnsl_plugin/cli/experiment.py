@@ -51,7 +51,7 @@ def run(arguments: argparse.Namespace) -> None:
     from vgnsl_plugin.experiments.experiment import Experiment
     from vgnsl_plugin.experiments.report import write_report
     from vgnsl_plugin.experiments.runner import train_all
-    from vgnsl_plugin.experiments.tables import table_of, to_markdown
+    from vgnsl_plugin.experiments.typesetting import table_of, to_markdown
 
     experiment = Experiment(plan, arguments.output)
     runs = experiment.runs(arguments.only)

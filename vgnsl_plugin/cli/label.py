@@ -15,8 +15,8 @@ from vgnsl_plugin.files import InputError, read_lines
 from vgnsl_plugin.installation import require
 from vgnsl_plugin.parsers.base import Parser
 from vgnsl_plugin.parsers.loading import load_parser
-from vgnsl_plugin.trees.reading import parse_trees
 from vgnsl_plugin.trees.tree import PHRASE_LABEL, Tree
+from vgnsl_plugin.trees.tree_files import parse_trees
 
 _FIGURES = {
     "f1": "unlabelled F1",
@@ -44,8 +44,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from vgnsl_plugin.parsers.storage import save_parser
-    from vgnsl_plugin.systems.phrases.features import grammars_in
-    from vgnsl_plugin.systems.phrases.fitting import fit_labeller, shuffled_ranks
+    from vgnsl_plugin.systems.labeller.features import grammars_in
+    from vgnsl_plugin.systems.labeller.fitting import fit_labeller, shuffled_ranks
 
     if arguments.tags and not arguments.distil:
         raise InputError("--tags", "needs --distil")
@@ -61,14 +61,14 @@ def run(arguments: argparse.Namespace) -> None:
 
     if arguments.distil:
         require("vgnsl label --distil", "torch")
-        from vgnsl_plugin.systems.phrases.distilling import distil
+        from vgnsl_plugin.systems.labeller.distilling import distil
 
         tags = _read(arguments.tags, arguments.encoding) if arguments.tags else []
         parser, scores = distil(grammar, examples, _captions(arguments, grammar), tags)
     else:
         parser, scores = fit_labeller(grammar, examples)
     if arguments.output.name.endswith(".tar.gz"):
-        from vgnsl_plugin.training.stored import write_archive
+        from vgnsl_plugin.training.models.stored import write_archive
 
         arguments.output.parent.mkdir(parents=True, exist_ok=True)
         write_archive(parser, arguments.output)

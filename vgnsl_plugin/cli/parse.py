@@ -26,11 +26,11 @@ from vgnsl_plugin.parsers.base import Parser
 from vgnsl_plugin.parsers.loading import load_parser
 from vgnsl_plugin.text.tokenizer import tokenize
 from vgnsl_plugin.trees import drawing
+from vgnsl_plugin.trees.notation import to_json, to_paper_brackets
 from vgnsl_plugin.trees.page import to_page
-from vgnsl_plugin.trees.reading import stream_trees
 from vgnsl_plugin.trees.text_art import to_text
 from vgnsl_plugin.trees.tree import Tree
-from vgnsl_plugin.trees.writing import to_json, to_paper_brackets
+from vgnsl_plugin.trees.tree_files import stream_trees
 
 _PICTURES = ("text", "svg", "html")
 _GOLD_BATCH = 2048

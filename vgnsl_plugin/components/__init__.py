@@ -18,20 +18,20 @@ from vgnsl_plugin.systems.vgnsl.easy_first import EasyFirstParser
 from vgnsl_plugin.systems.vgnsl.matcher import Matcher
 from vgnsl_plugin.systems.vgnsl.model import Vgnsl
 from vgnsl_plugin.systems.vgnsl.reinforce import Reinforce
-from vgnsl_plugin.training.callback import CaptionTraining
-from vgnsl_plugin.training.checkpointer import AtomicCheckpointer
-from vgnsl_plugin.training.fields import Batch
-from vgnsl_plugin.training.image_projection import ImageProjection
-from vgnsl_plugin.training.loader import CaptionLoader
+from vgnsl_plugin.training.data.fields import Batch
+from vgnsl_plugin.training.data.loader import CaptionLoader
+from vgnsl_plugin.training.data.reader import ImageCaptionReader
+from vgnsl_plugin.training.data.vocabulary import CaptionVocabulary
 from vgnsl_plugin.training.metrics import ConstituencyF1, Perplexity, Retrieval
-from vgnsl_plugin.training.model import TreeModel
-from vgnsl_plugin.training.optimizer import FusedAdam
+from vgnsl_plugin.training.models.base import TreeModel
+from vgnsl_plugin.training.models.image_projection import ImageProjection
+from vgnsl_plugin.training.models.stored import StoredParser
+from vgnsl_plugin.training.optimizers.fused_adam import FusedAdam
+from vgnsl_plugin.training.optimizers.plateau import Plateau
 from vgnsl_plugin.training.predictor import TreePredictor
-from vgnsl_plugin.training.reader import ImageCaptionReader
-from vgnsl_plugin.training.run import CaptionRun
-from vgnsl_plugin.training.scheduler import Plateau
-from vgnsl_plugin.training.stored import StoredParser
-from vgnsl_plugin.training.vocabulary import CaptionVocabulary
+from vgnsl_plugin.training.trainer.callback import CaptionTraining
+from vgnsl_plugin.training.trainer.checkpointer import AtomicCheckpointer
+from vgnsl_plugin.training.trainer.run import CaptionRun
 
 # Other packages' models register themselves when they are imported.
 for _entry in metadata.entry_points(group="vgnsl_plugin.models"):

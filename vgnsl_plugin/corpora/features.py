@@ -9,7 +9,7 @@ from tqdm import trange
 
 from vgnsl_plugin.corpora.arrays import load_features
 from vgnsl_plugin.files import InputError, PathLike
-from vgnsl_plugin.files.writing import writing
+from vgnsl_plugin.files.atomic import writing
 
 _BLOCK_BYTES = 1 << 23
 

@@ -11,8 +11,8 @@ from vgnsl_plugin.corpora.features import FeatureFile
 from vgnsl_plugin.corpora.names import beside, clean_name, match_names, read_names
 from vgnsl_plugin.corpora.tokens import letters_of
 from vgnsl_plugin.files import InputError, read_lines
-from vgnsl_plugin.trees.reading import parse_trees
 from vgnsl_plugin.trees.tree import Tree
+from vgnsl_plugin.trees.tree_files import parse_trees
 
 logger = logging.getLogger(__name__)
 

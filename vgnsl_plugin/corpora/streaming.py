@@ -14,9 +14,9 @@ from vgnsl_plugin.corpora.formats import tables
 from vgnsl_plugin.corpora.formats.columns import by_key, choose_captions, choose_image
 from vgnsl_plugin.corpora.formats.source import Source
 from vgnsl_plugin.files import InputError, PathLike
+from vgnsl_plugin.files.delimited import HEAD, column_key
 from vgnsl_plugin.files.parquet import is_parquet, parquet_batches
-from vgnsl_plugin.files.reading import line_batches
-from vgnsl_plugin.files.tables import HEAD, column_key
+from vgnsl_plugin.files.text_files import line_batches
 
 logger = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ import numpy as np
 from tqdm import tqdm
 
 from vgnsl_plugin.files import InputError, PathLike
-from vgnsl_plugin.files.reading import line_batches
+from vgnsl_plugin.files.text_files import line_batches
 from vgnsl_plugin.text.words import normalise
 
 

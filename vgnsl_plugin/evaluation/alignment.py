@@ -7,8 +7,8 @@ from vgnsl_plugin.files import InputError, PathLike, stream_lines
 from vgnsl_plugin.text.punctuation import is_punctuation
 from vgnsl_plugin.text.words import normalise
 from vgnsl_plugin.trees.escaping import escape, read_leaf
-from vgnsl_plugin.trees.reading import stream_trees
 from vgnsl_plugin.trees.tree import Tree
+from vgnsl_plugin.trees.tree_files import stream_trees
 
 logger = logging.getLogger(__name__)
 

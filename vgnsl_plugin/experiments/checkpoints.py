@@ -23,9 +23,9 @@ from vgnsl_plugin.files import InputError, replacing
 from vgnsl_plugin.parsers.base import Parser
 from vgnsl_plugin.parsers.loading import load_parser
 from vgnsl_plugin.parsers.storage import save_parser
-from vgnsl_plugin.training.callback import finish_model
-from vgnsl_plugin.training.loader import CaptionLoader
-from vgnsl_plugin.training.model import TreeModel
+from vgnsl_plugin.training.data.loader import CaptionLoader
+from vgnsl_plugin.training.models.base import TreeModel
+from vgnsl_plugin.training.trainer.callback import finish_model
 
 Checkpoint = tuple[Run, int]  # a run and one of its epochs
 

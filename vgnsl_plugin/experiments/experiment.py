@@ -18,8 +18,8 @@ from vgnsl_plugin.experiments.runs import Run, plan_runs
 from vgnsl_plugin.experiments.scoring import add_concreteness, scores_of
 from vgnsl_plugin.experiments.selection import select
 from vgnsl_plugin.files import InputError
-from vgnsl_plugin.trees.reading import read_trees
 from vgnsl_plugin.trees.tree import Tree
+from vgnsl_plugin.trees.tree_files import read_trees
 
 _CHOSEN_BY_SELF_F1 = ("vgnsl",)
 

@@ -13,7 +13,7 @@ import _jsonnet
 from pydantic import BaseModel, StrictInt, ValidationError
 
 from vgnsl_plugin.evaluation.brackets import PAPER_LABELS
-from vgnsl_plugin.experiments.tables import COLUMNS
+from vgnsl_plugin.experiments.typesetting import COLUMNS
 from vgnsl_plugin.files import InputError, PathLike
 from vgnsl_plugin.installation import CONFIGS
 

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from vgnsl_plugin.experiments.results import RowResult, SectionResult
-from vgnsl_plugin.experiments.tables import COLUMNS
+from vgnsl_plugin.experiments.typesetting import COLUMNS
 from vgnsl_plugin.files import replacing
 
 # Fixed ids, so that the same figures give the same bytes; and a label's "$" is just a "$".

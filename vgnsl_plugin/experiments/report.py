@@ -6,7 +6,7 @@ from urllib.parse import quote
 from vgnsl_plugin.experiments.plots import save_plot
 from vgnsl_plugin.experiments.results import Results
 from vgnsl_plugin.experiments.runs import write_json
-from vgnsl_plugin.experiments.tables import escape_markdown, table_of, to_latex, to_markdown
+from vgnsl_plugin.experiments.typesetting import escape_markdown, table_of, to_latex, to_markdown
 from vgnsl_plugin.files import replacing
 
 _LEGEND = """\

@@ -13,8 +13,8 @@ from typing import Any
 
 from tqdm import tqdm
 
+from vgnsl_plugin.experiments.recording import train
 from vgnsl_plugin.experiments.runs import Run
-from vgnsl_plugin.experiments.training import train
 
 _Outcome = tuple[Run, BaseException | None]
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numba.extending import register_jitable
 
-from vgnsl_plugin.parsers.compiling import kernel
+from vgnsl_plugin.kernels.compiling import kernel
 from vgnsl_plugin.trees.tree import Span
 
 MAX_LENGTH = 48

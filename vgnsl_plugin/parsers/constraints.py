@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from vgnsl_plugin.files import InputError
+from vgnsl_plugin.kernels.compiling import kernel
 from vgnsl_plugin.parsers.charts import MAX_LENGTH, cell
-from vgnsl_plugin.parsers.compiling import kernel
 from vgnsl_plugin.text.punctuation import BRACKETS, PAIRING, body_length, is_punctuation, pairs
 from vgnsl_plugin.trees.tree import Span, in_preorder
 

@@ -13,7 +13,7 @@ KINDS = {
     "vgnsl_torch": "vgnsl_plugin.systems.vgnsl.torch_parser:TorchVgnslParser",
     "grammar": "vgnsl_plugin.systems.grammar.parser:GrammarParser",
     "consensus": "vgnsl_plugin.systems.consensus:ConsensusParser",
-    "phrases": "vgnsl_plugin.systems.phrases.parser:PhraseParser",
+    "phrases": "vgnsl_plugin.systems.labeller.parser:PhraseParser",
     "pmi": "vgnsl_plugin.systems.pmi.parser:PmiParser",
     "concreteness": "vgnsl_plugin.systems.concreteness.parser:ConcretenessParser",
     "prpn": "vgnsl_plugin.systems.prpn.parser:PrpnParser",

@@ -17,7 +17,7 @@ from vgnsl_plugin.parsers import storage
 from vgnsl_plugin.parsers.base import Parser
 from vgnsl_plugin.parsers.labelled import LabelledParser
 from vgnsl_plugin.parsers.loading import load_parser
-from vgnsl_plugin.pipeline import extensions, noun_chunks, phrases
+from vgnsl_plugin.pipeline import doc_trees, extensions, noun_chunks
 from vgnsl_plugin.pipeline.sentences import find_sentences, set_sentences
 from vgnsl_plugin.text.tokenizer import regroup
 from vgnsl_plugin.trees.tree import PHRASE_LABEL, Span, Tree
@@ -52,7 +52,7 @@ class ConstituencyParser:
         self.scorer = scorer
         self._model = model
         self._prefix = prefix
-        self._key = phrases.spans_key(prefix)
+        self._key = doc_trees.spans_key(prefix)
         self._error_handler: Callable[..., Any] = raise_error
         self._parser: Parser | None = None
         self._register()
@@ -127,7 +127,7 @@ class ConstituencyParser:
             self._prepare(vocab)
         for doc, parse in zip(docs, parses):
             set_sentences(doc, parse.sentences)
-            phrases.store(
+            doc_trees.store(
                 doc, self._key, parse.spans, parse.confidences, parse.labels, parse.token_lengths
             )
             if parse.labels is not None:

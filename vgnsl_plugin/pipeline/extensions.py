@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from spacy.tokens import Doc, Token
 from spacy.tokens import Span as DocSpan
 
-from vgnsl_plugin.pipeline.phrases import Phrases, read, spans_key
+from vgnsl_plugin.pipeline.doc_trees import Phrases, read, spans_key
 from vgnsl_plugin.trees.tree import PHRASE_LABEL, WORD_LABEL, Span, Tree
 
 T = TypeVar("T")

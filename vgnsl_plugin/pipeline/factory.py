@@ -10,7 +10,7 @@ from spacy.util import registry
 
 @registry.scorers("vgnsl_plugin.scorer.v1")
 def make_scorer() -> Callable[..., dict[str, Any]]:
-    from vgnsl_plugin.pipeline.scoring import score_constituents
+    from vgnsl_plugin.pipeline.scorer import score_constituents
 
     return score_constituents
 

@@ -7,7 +7,7 @@ from typing import Any
 from spacy.errors import Errors
 from spacy.tokens import Doc
 
-from vgnsl_plugin.pipeline.phrases import labelled_key, read
+from vgnsl_plugin.pipeline.doc_trees import labelled_key, read
 
 _LABEL = "NP"
 

@@ -14,7 +14,7 @@ from vgnsl_plugin.files import InputError, PathLike, replacing
 from vgnsl_plugin.tables import parquet
 from vgnsl_plugin.tables.finding import Columns, find_phrases
 from vgnsl_plugin.tables.workers import ordered_map
-from vgnsl_plugin.tables.writing import format_of
+from vgnsl_plugin.tables.writers import format_of
 
 logger = logging.getLogger(__name__)
 

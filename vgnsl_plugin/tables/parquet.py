@@ -9,8 +9,8 @@ import numpy as np
 
 from vgnsl_plugin.corpora.streaming import Rows
 from vgnsl_plugin.files import InputError, PathLike
+from vgnsl_plugin.files.delimited import column_key
 from vgnsl_plugin.files.parquet import is_parquet
-from vgnsl_plugin.files.tables import column_key
 from vgnsl_plugin.tables.finding import Columns
 
 _ROW_GROUP = 1 << 17

@@ -13,7 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from vgnsl_plugin.parsers.compiling import inlined, kernel
+from vgnsl_plugin.kernels.compiling import inlined, kernel
 
 
 def _address(name: str) -> int:

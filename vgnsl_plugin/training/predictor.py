@@ -10,8 +10,8 @@ from allennlp.predictors import Predictor
 
 from vgnsl_plugin.files import InputError
 from vgnsl_plugin.text.tokenizer import tokenize
+from vgnsl_plugin.trees.notation import to_hierplane, to_json
 from vgnsl_plugin.trees.tree import Tree
-from vgnsl_plugin.trees.writing import to_hierplane, to_json
 
 _EXPECTED = 'expected {"sentence": "..."} or {"tokens": ["...", ...]}'
 

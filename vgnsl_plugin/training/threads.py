@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
-from vgnsl_plugin.parsers.compiling import inlined, kernel
+from vgnsl_plugin.kernels.compiling import inlined, kernel
 from vgnsl_plugin.training.openmp import END, JOB_SIZE, START, describe, finish, start
 
 Part = tuple[int, int]  # index and count

@@ -12,7 +12,7 @@ from vgnsl_plugin.corpora.captions import Caption, CaptionFile, sample, split_na
 from vgnsl_plugin.corpora.formats.source import Source
 from vgnsl_plugin.corpora.names import clean_name, is_photo_name
 from vgnsl_plugin.files import InputError
-from vgnsl_plugin.files.tables import column_key
+from vgnsl_plugin.files.delimited import column_key
 
 Record = tuple[int | None, dict[str, Any]]
 """A line number, and the values by `column_key`."""

@@ -7,7 +7,7 @@ from vgnsl_plugin.corpora.captions import Caption, CaptionFile
 from vgnsl_plugin.corpora.formats.source import Source
 from vgnsl_plugin.corpora.names import EXTENSION, beside, clean_name, read_names
 from vgnsl_plugin.files import InputError
-from vgnsl_plugin.trees.reading import parse_trees
+from vgnsl_plugin.trees.tree_files import parse_trees
 
 logger = logging.getLogger(__name__)
 

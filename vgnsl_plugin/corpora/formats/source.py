@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from vgnsl_plugin.files import InputError, read_text
-from vgnsl_plugin.files.reading import split_lines
+from vgnsl_plugin.files.text_files import split_lines
 
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*["{\[\]])')
 _NOT_SPACE = re.compile(r"\S")

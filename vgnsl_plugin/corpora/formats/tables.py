@@ -10,7 +10,7 @@ from vgnsl_plugin.corpora.formats.columns import CAPTION_KEY, IMAGE_KEY, Record,
 from vgnsl_plugin.corpora.formats.source import Source
 from vgnsl_plugin.corpora.names import is_photo_name
 from vgnsl_plugin.files import InputError
-from vgnsl_plugin.files.tables import HEAD, SEPARATORS, Layout, column_key, headers, read_rows
+from vgnsl_plugin.files.delimited import HEAD, SEPARATORS, Layout, column_key, headers, read_rows
 
 
 def find_layout(source: Source) -> Layout | None:

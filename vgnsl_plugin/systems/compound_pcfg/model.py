@@ -14,9 +14,9 @@ from vgnsl_plugin.systems.compound_pcfg.network import CompoundPcfgNetwork, kl_d
 from vgnsl_plugin.systems.compound_pcfg.parser import CompoundPcfgParser
 from vgnsl_plugin.text.punctuation import body_length
 from vgnsl_plugin.text.words import PADDING
-from vgnsl_plugin.training.fields import Batch
+from vgnsl_plugin.training.data.fields import Batch
 from vgnsl_plugin.training.metrics import Perplexity
-from vgnsl_plugin.training.model import TreeModel
+from vgnsl_plugin.training.models.base import TreeModel
 from vgnsl_plugin.training.settings import check_range
 
 

@@ -20,7 +20,7 @@ from vgnsl_plugin.systems.concreteness.parser import ConcretenessParser
 from vgnsl_plugin.systems.concreteness.ratings import read_ratings
 from vgnsl_plugin.systems.concreteness.turney import estimate_ratings
 from vgnsl_plugin.text.words import normalise
-from vgnsl_plugin.training.fitted import FittedModel
+from vgnsl_plugin.training.models.fitted import FittedModel
 from vgnsl_plugin.training.settings import check_range
 
 logger = logging.getLogger(__name__)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from vgnsl_plugin.files import InputError, PathLike, read_lines
-from vgnsl_plugin.files.tables import column_key, headers, read_rows
+from vgnsl_plugin.files.delimited import column_key, headers, read_rows
 from vgnsl_plugin.text.words import normalise
 
 logger = logging.getLogger(__name__)

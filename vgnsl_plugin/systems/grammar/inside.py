@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vgnsl_plugin.kernels.compiling import dot, inlined, kernel
 from vgnsl_plugin.parsers.charts import MAX_LENGTH, cell
-from vgnsl_plugin.parsers.compiling import dot, inlined, kernel
 
 FLOOR = 1e-7
 """Added to rules and word maps, so that no sentence is impossible and no product subnormal."""

@@ -21,9 +21,9 @@ from vgnsl_plugin.systems.grammar.spans import SpanTable
 from vgnsl_plugin.systems.grammar.stages import Drafts, Guide
 from vgnsl_plugin.text.punctuation import body_length
 from vgnsl_plugin.text.words import FIRST_WORD, UNKNOWN, normalise
-from vgnsl_plugin.training.fields import Batch
+from vgnsl_plugin.training.data.fields import Batch
 from vgnsl_plugin.training.metrics import Perplexity
-from vgnsl_plugin.training.model import TreeModel
+from vgnsl_plugin.training.models.base import TreeModel
 from vgnsl_plugin.training.settings import check_range
 
 

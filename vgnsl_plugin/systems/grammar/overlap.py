@@ -6,8 +6,8 @@ import numpy as np
 
 from vgnsl_plugin.corpora.neighbours import nearest_images
 from vgnsl_plugin.corpora.text_vectors import similar_captions
+from vgnsl_plugin.kernels.compiling import kernel
 from vgnsl_plugin.parsers.charts import cell
-from vgnsl_plugin.parsers.compiling import kernel
 from vgnsl_plugin.systems.grammar.spans import ranges
 
 

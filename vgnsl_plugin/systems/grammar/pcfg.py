@@ -7,9 +7,9 @@ import torch
 from allennlp.common import Registrable
 from torch import Tensor, nn
 
+from vgnsl_plugin.kernels.autograd import KnownGradients
 from vgnsl_plugin.parsers.charts import cell, chart_offsets
 from vgnsl_plugin.systems.grammar.inside import FLOOR, InsideOutside
-from vgnsl_plugin.training.autograd import KnownGradients
 
 
 class Tables(NamedTuple):

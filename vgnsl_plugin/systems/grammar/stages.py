@@ -26,10 +26,10 @@ from vgnsl_plugin.parsers.charts import best_trees, mark_spans
 from vgnsl_plugin.parsers.loading import load_parser
 from vgnsl_plugin.parsers.storage import ARRAYS_FILE, save_parser
 from vgnsl_plugin.systems.grammar.bonuses import Evidence, SpanBonus, total_bonus
-from vgnsl_plugin.training.callback import finish_model
-from vgnsl_plugin.training.loader import CaptionLoader, Extras, WithExtras
-from vgnsl_plugin.training.model import TreeModel
+from vgnsl_plugin.training.data.loader import CaptionLoader, Extras, WithExtras
+from vgnsl_plugin.training.models.base import TreeModel
 from vgnsl_plugin.training.settings import check_range
+from vgnsl_plugin.training.trainer.callback import finish_model
 
 logger = logging.getLogger(__name__)
 

@@ -11,9 +11,9 @@ from torch.nn.functional import normalize
 from vgnsl_plugin.systems.gumbel.network import GumbelTreeLstm, ranking_loss
 from vgnsl_plugin.systems.gumbel.parser import GumbelParser
 from vgnsl_plugin.text.words import PADDING
-from vgnsl_plugin.training.fields import Batch
-from vgnsl_plugin.training.image_projection import ImageProjection
-from vgnsl_plugin.training.model import TreeModel
+from vgnsl_plugin.training.data.fields import Batch
+from vgnsl_plugin.training.models.base import TreeModel
+from vgnsl_plugin.training.models.image_projection import ImageProjection
 from vgnsl_plugin.trees.tree import Tree
 
 

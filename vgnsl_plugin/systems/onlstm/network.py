@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from vgnsl_plugin.parsers.packing import Packed
+from vgnsl_plugin.training.models.packing import Packed
 
 
 def cumax(logits: Tensor) -> Tensor:

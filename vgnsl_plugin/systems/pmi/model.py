@@ -9,7 +9,7 @@ from allennlp.models import Model
 from vgnsl_plugin.corpora.corpus import Corpus
 from vgnsl_plugin.parsers.base import Parser
 from vgnsl_plugin.systems.pmi.parser import PmiParser
-from vgnsl_plugin.training.fitted import FittedModel
+from vgnsl_plugin.training.models.fitted import FittedModel
 
 
 @Model.register("pmi")

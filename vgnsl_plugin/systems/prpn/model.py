@@ -9,7 +9,7 @@ from allennlp.models import Model
 from vgnsl_plugin.parsers.base import Parser
 from vgnsl_plugin.systems.prpn.network import PrpnNetwork
 from vgnsl_plugin.systems.prpn.parser import PrpnParser
-from vgnsl_plugin.training.language_model import LanguageModel
+from vgnsl_plugin.training.models.language_model import LanguageModel
 
 
 @Model.register("prpn")

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from vgnsl_plugin.parsers.packing import Packed
+from vgnsl_plugin.training.models.packing import Packed
 
 
 def memory_gates(queries: Tensor, distances: Tensor, slots: int, resolution: float) -> Tensor:

@@ -9,8 +9,8 @@ from torch import Tensor
 from vgnsl_plugin.systems.compound_pcfg.inside import span_marginals
 from vgnsl_plugin.systems.compound_pcfg.model import CompoundPcfg
 from vgnsl_plugin.systems.vc_pcfg.matching import SpanEncoder, expected_matching_loss
-from vgnsl_plugin.training.fields import Batch
-from vgnsl_plugin.training.image_projection import ImageProjection
+from vgnsl_plugin.training.data.fields import Batch
+from vgnsl_plugin.training.models.image_projection import ImageProjection
 from vgnsl_plugin.training.settings import check_range
 
 _MAX_DIVERGENCE = 20  # the released code's cap on a caption's KL term

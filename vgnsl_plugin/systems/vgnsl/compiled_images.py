@@ -6,9 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vgnsl_plugin.parsers.compiling import add_scaled, dot, inverse_norm, set_scaled
-from vgnsl_plugin.training.image_projection import ImageProjection
-from vgnsl_plugin.training.products import (
+from vgnsl_plugin.kernels.compiling import add_scaled, dot, inverse_norm, set_scaled
+from vgnsl_plugin.kernels.products import (
     Product,
     narrow,
     narrow_rows,
@@ -16,6 +15,7 @@ from vgnsl_plugin.training.products import (
     set_widened,
     widened,
 )
+from vgnsl_plugin.training.models.image_projection import ImageProjection
 from vgnsl_plugin.training.threads import Part, share, thread_count, threaded
 
 Gradients = Callable[[np.float32], list[Tensor]]  # those of `inputs`, times a scale

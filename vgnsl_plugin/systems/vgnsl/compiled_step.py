@@ -7,6 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from vgnsl_plugin.kernels.autograd import KnownGradients
+from vgnsl_plugin.kernels.products import FACTOR_TYPES, Product
 from vgnsl_plugin.systems.vgnsl import matching_kernels, word_kernels
 from vgnsl_plugin.systems.vgnsl.compiled_images import Encoded, Projected
 from vgnsl_plugin.systems.vgnsl.easy_first import MlpParser
@@ -14,8 +16,6 @@ from vgnsl_plugin.systems.vgnsl.embedding import WordEmbedding
 from vgnsl_plugin.systems.vgnsl.forest import Forest
 from vgnsl_plugin.systems.vgnsl.matcher import Matcher
 from vgnsl_plugin.systems.vgnsl.reinforce import Reinforce, Step
-from vgnsl_plugin.training.autograd import KnownGradients
-from vgnsl_plugin.training.products import FACTOR_TYPES, Product
 
 _ROW_MULTIPLE = 16  # oneDNN compiles a bfloat16 product anew for each shape
 

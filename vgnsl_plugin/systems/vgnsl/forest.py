@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from vgnsl_plugin.parsers.compiling import kernel
+from vgnsl_plugin.kernels.compiling import kernel
 from vgnsl_plugin.systems.vgnsl import tree_kernels
 from vgnsl_plugin.training.threads import thread_count
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vgnsl_plugin.parsers.compiling import (
+from vgnsl_plugin.kernels.compiling import (
     add_scaled,
     inlined,
     inverse_norm,

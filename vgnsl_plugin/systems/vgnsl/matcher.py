@@ -10,7 +10,7 @@ from allennlp.common.checks import ConfigurationError
 from torch import Tensor, nn
 
 from vgnsl_plugin.systems.vgnsl.easy_first import Derivation
-from vgnsl_plugin.training.image_projection import ImageProjection
+from vgnsl_plugin.training.models.image_projection import ImageProjection
 
 Term = Callable[[Tensor, Tensor, float], Tensor]
 

@@ -9,7 +9,7 @@ and each right child's abstractness. The results are the sums of the layers.
 
 import numpy as np
 
-from vgnsl_plugin.parsers.compiling import clear, inlined
+from vgnsl_plugin.kernels.compiling import clear, inlined
 from vgnsl_plugin.training.threads import Part, share, threaded
 
 

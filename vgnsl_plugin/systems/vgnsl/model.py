@@ -23,9 +23,9 @@ from vgnsl_plugin.systems.vgnsl.reinforce import Reinforce, Step
 from vgnsl_plugin.systems.vgnsl.torch_parser import TorchVgnslParser
 from vgnsl_plugin.systems.vgnsl.word_concreteness import sample_negatives, word_concreteness
 from vgnsl_plugin.text.words import FIRST_WORD, PADDING
-from vgnsl_plugin.training.fields import Batch
+from vgnsl_plugin.training.data.fields import Batch
 from vgnsl_plugin.training.metrics import from_all_processes
-from vgnsl_plugin.training.model import TreeModel
+from vgnsl_plugin.training.models.base import TreeModel
 from vgnsl_plugin.training.settings import check_range
 from vgnsl_plugin.training.threads import serial_blas
 from vgnsl_plugin.trees.tree import Tree

@@ -16,7 +16,7 @@ other. A part takes a run of captions.
 
 import numpy as np
 
-from vgnsl_plugin.parsers.compiling import add_scaled, clear, inlined, inverse_norm, set_scaled
+from vgnsl_plugin.kernels.compiling import add_scaled, clear, inlined, inverse_norm, set_scaled
 from vgnsl_plugin.training.threads import Part, share, threaded
 
 # Columns of `pairs`: a candidate pair's rows, and the first and last merge at which it competed.

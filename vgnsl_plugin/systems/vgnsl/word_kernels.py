@@ -7,10 +7,10 @@ products with a row for each word may end in rows of zeros. A call does one `par
 
 import numpy as np
 
-from vgnsl_plugin.parsers.compiling import add_scaled, clear, inverse_norm, kernel, set_scaled
+from vgnsl_plugin.kernels.compiling import add_scaled, clear, inverse_norm, kernel, set_scaled
+from vgnsl_plugin.kernels.products import narrow, set_widened, widened
 from vgnsl_plugin.systems.vgnsl.tree_kernels import through_unit
 from vgnsl_plugin.text.words import PADDING
-from vgnsl_plugin.training.products import narrow, set_widened, widened
 from vgnsl_plugin.training.threads import Part, share, threaded
 
 _ONE = np.float32(1)

@@ -1,0 +1,128 @@
+"""Plans, tables and plots, and the stored samples of their formats. Nothing is trained here."""
+
+import json
+import re
+import shutil
+from xml.etree import ElementTree
+
+import pytest
+
+from tests.conftest import FIXTURES
+from vgnsl_plugin.evaluation.agreement import self_f1
+from vgnsl_plugin.experiments.experiment import Experiment
+from vgnsl_plugin.experiments.plans import load_plan
+from vgnsl_plugin.experiments.report import write_report
+from vgnsl_plugin.experiments.runs import plan_runs
+from vgnsl_plugin.experiments.typesetting import Table, table_of, to_latex, to_markdown
+from vgnsl_plugin.files import InputError
+
+SAMPLES = FIXTURES / "experiment"
+
+
+@pytest.fixture
+def results():
+    return json.loads((SAMPLES / "results.json").read_text(encoding="utf-8"))
+
+
+def test_a_row_says_what_was_really_run(results):
+    section = results["sections"][0]
+    row = section["rows"][0]
+    row |= {"seeds": 5, "setting": ["random"], "chosen_by": "self_f1", "paper": {"f1": 27.1}}
+    row["scores"]["f1"], row["deviations"]["f1"] = 30.26, 1.04
+    row["runs"][0] |= {"epochs": 4, "cpu_seconds": 60}
+    row["runs"][1] |= {"epochs": 7, "cpu_seconds": 90}
+    section["columns"] = ["f1", "r1"]
+    assert [cell.replace("\xa0", " ") for cell in table_of(section).rows[0]] == [
+        "Random",
+        "30.3 ± 1.0 (27.1)",
+        "–",
+        "2 of 5",
+        "random, 4 to 7 epochs, chosen by self-F1",
+        "2.5",
+    ]
+    row["runs"][0]["gpu"] = "Card"
+    assert table_of(section).rows[0][-2].endswith("self-F1, 1 on Card")
+    row["runs"][1]["gpu"] = "Card"
+    assert table_of(section).rows[0][-2].endswith("self-F1, on Card")
+
+
+def test_labels_stay_text():
+    table = Table(["", "F1", "Seeds", "Setting", "CPU min"], [["[a]|<b>_ 5% $x_y$ \\", *"1234"]])
+    assert r"| \[a\]\|\<b\>\_ 5% \$x_y\$ \\ | 1 |" in to_markdown(table)
+    latex = r"{[}a]\textbar{}\textless{}b\textgreater{}\_ 5\% \$x\_y\$ \textbackslash{} & 1 &"
+    assert latex in to_latex(table, "")
+    assert r"\begin{tabular}{lrrlr}" in to_latex(table, "")
+
+
+def test_the_report_is_the_same_each_time_and_its_plots_lie_beside_each_page(tmp_path, results):
+    results["sections"][0]["rows"][0]["series"] = "$1 <b> $2"
+    page = tmp_path / "docs" / "my page.md"
+    write_report(results, tmp_path / "first")
+    write_report(results, tmp_path / "second", page)
+    for name in ("results.md", "results.tex", "results/amount.svg", "results/amount.pdf"):
+        assert (tmp_path / "first" / name).read_bytes() == (tmp_path / "second" / name).read_bytes()
+    assert re.findall(r"!\[.*\]\((.*)\)", page.read_text("utf-8")) == ["my%20page/amount.svg"]
+    plot = ElementTree.parse(tmp_path / "docs" / "my page" / "amount.svg")
+    assert "$1 <b> $2" in plot.getroot().itertext()
+
+
+def test_a_plan_can_leave_out_the_legend(tmp_path, results):
+    for change, expected in (({}, True), ({"legend": False}, False)):
+        write_report(results | change, tmp_path)
+        assert ("Reading the tables" in (tmp_path / "results.md").read_text("utf-8")) == expected
+
+
+def test_stored_runs_open_and_newer_ones_are_refused(tmp_path, results):
+    runs = plan_runs("random", {}, [1, 2], tmp_path)
+    for run in runs:
+        shutil.copytree(SAMPLES / f"seed{run.seed}", run.folder)
+    assert runs[0].finished and runs[0].summary["best_epoch"] == 1
+    stored = results["sections"][0]["rows"][0]["scores"]["self_f1"]
+    assert self_f1([run.spans(1) for run in runs]) == pytest.approx(stored)
+    (runs[1].folder / "run.json").write_text('{"version": 2}')
+    with pytest.raises(InputError, match="not of version 1"):
+        _ = runs[1].summary
+
+
+def test_the_sample_plan_takes_its_data():
+    (section,) = load_plan(SAMPLES / "plan.jsonnet", {"data": "D"}).sections
+    assert [(row.x, row.test) for row in section.rows] == [
+        (x, "D/dev_trees.txt") for x in (50, 100)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("section", "row", "message"),
+    [
+        ({}, {"seed": 3}, "rows.0.seed: [Ee]xtra"),
+        ({}, {"seeds": "3"}, "rows.0.seeds: .* valid integer"),
+        ({}, {"seeds": 0}, "at least 1"),
+        ({}, {"choose": "f1"}, "choose: .*'self_f1'.*'own'"),
+        ({}, {"choose": "own", "epoch": 2}, "not both"),
+        ({"rows": [{"label": "a"}]}, {}, "rows.0.config: [Ff]ield required"),
+        ({"name": "../a"}, {}, "one word"),
+        ({"columns": ["F1"]}, {}, "no column 'F1'"),
+        ({"kind": "curve"}, {}, "needs an `x`"),
+        ({"kind": "concreteness"}, {}, "first row's `test`"),
+    ],
+)
+def test_a_faulty_plan_is_refused(tmp_path, section, row, message):
+    section = {
+        "name": "a",
+        "title": "A",
+        "rows": [{"label": "a", "config": "left"} | row],
+    } | section
+    path = tmp_path / "plan.json"
+    path.write_text(json.dumps({"version": 1, "title": "T", "sections": [section]}))
+    with pytest.raises(InputError, match=message):
+        load_plan(path, {})
+
+
+@pytest.mark.parametrize(("name", "inputs"), [("coco_objects", {}), ("flickr8k", {"vectors": "v"})])
+def test_every_row_of_a_plan_resolves(real_data, tmp_path, name, inputs):
+    plan = load_plan(name, {"data": str(real_data), **inputs})
+    runs = Experiment(plan, tmp_path).runs()
+    assert len(runs) == sum(row.seeds for section in plan.sections for row in section.rows)
+    for run in runs:
+        assert str(real_data) in str(run.config["train_data_path"])
+        assert "fixtures/demo" not in json.dumps(run.config)

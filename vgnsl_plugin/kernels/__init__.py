@@ -1,0 +1,1 @@
+"""Support for the functions that Numba compiles, which we call kernels."""

@@ -1,0 +1,122 @@
+"""The stored kind `phrases`: a span scorer, its labels and its calibration."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from vgnsl_plugin.parsers.base import Arrays, Settings, check_shapes
+from vgnsl_plugin.parsers.batches import check_tokenised
+from vgnsl_plugin.parsers.constraints import constraint_charts, find_constraints
+from vgnsl_plugin.parsers.labelled import LabelledParser, PhraseArrays
+from vgnsl_plugin.systems.labeller.flat_trees import EVIDENCE, Decoded, Scores, decode, innermost
+from vgnsl_plugin.systems.labeller.linear import LinearScorer
+from vgnsl_plugin.systems.labeller.pieces import Pieces, to_pieces
+from vgnsl_plugin.systems.labeller.recurrent import RecurrentScorer
+from vgnsl_plugin.trees.escaping import escape
+from vgnsl_plugin.trees.tree import PHRASE_LABEL, Span
+
+Scorer = Callable[[Sequence[Sequence[str]], np.ndarray], Scores]
+
+_PIECES_AT_ONCE = 256  # so that a batch's tables stay in the processor's cache
+_SCORERS: dict[str, type[LinearScorer | RecurrentScorer]] = {
+    scorer.name: scorer for scorer in (LinearScorer, RecurrentScorer)
+}
+
+
+class PhraseParser(LabelledParser):
+    """Flat, labelled trees. `examples` counts the example trees that it learnt from.
+
+    `calibration` holds the weights of a logistic regression on `Decoded.evidence`.
+    """
+
+    kind = "phrases"
+
+    def __init__(
+        self,
+        scorer: LinearScorer | RecurrentScorer,
+        labels: Sequence[str],
+        calibration: np.ndarray,
+        examples: int,
+    ) -> None:
+        self.scorer, self.calibration, self.examples = scorer, calibration, examples
+        self.learnt_labels = list(labels)
+        self.labels = with_joins(labels)
+
+    def phrases(
+        self, sentences: Sequence[Sequence[str]], spans: Sequence[Sequence[Span]] | None = None
+    ) -> PhraseArrays:
+        check_tokenised(sentences)
+        pieces = to_pieces(sentences, find_constraints(sentences, spans))
+        decoded = decode_pieces(self.scorer, pieces)
+        return assemble(
+            pieces, decoded, calibrated(decoded.evidence, self.calibration), self.labels
+        )
+
+    def knows(self, token: str) -> bool:
+        return self.scorer.knows(token)
+
+    def concreteness(self, token: str) -> float | None:
+        return self.scorer.concreteness(token)
+
+    def to_state(self) -> tuple[Settings, Arrays]:
+        settings, arrays = self.scorer.to_state()
+        own = {"scorer": self.scorer.name, "labels": self.learnt_labels, "examples": self.examples}
+        return own | settings, arrays | {"calibration": self.calibration}
+
+    @classmethod
+    def from_state(cls, settings: Settings, arrays: Arrays) -> "PhraseParser":
+        check_shapes(arrays, calibration=(EVIDENCE,))
+        if not (labels := settings["labels"]):
+            raise ValueError("it has no labels")
+        scorer = _SCORERS[settings["scorer"]].from_state(settings, arrays, len(labels))
+        return cls(scorer, labels, arrays["calibration"], settings["examples"])
+
+
+def with_joins(labels: Sequence[str]) -> tuple[str, ...]:
+    """The labels as brackets can hold them, and `X` for the phrases that join pieces."""
+    return (*map(escape, labels), *[PHRASE_LABEL] * (PHRASE_LABEL not in labels))
+
+
+def calibrated(evidence: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    logits = sum(column * weight for column, weight in zip(evidence.T, weights))
+    return np.float32(0.5) + np.float32(0.5) * np.tanh(logits / np.float32(2))
+
+
+def decode_pieces(scorer: Scorer, pieces: Pieces) -> Decoded:
+    parts = [Decoded(np.empty((0, 3), int), np.empty(0, int), np.empty((0, EVIDENCE), "f"))]
+    for first in range(0, len(pieces.tokens), _PIECES_AT_ONCE):
+        batch = slice(first, first + _PIECES_AT_ONCE)
+        tokens = pieces.tokens[batch]
+        lengths = np.fromiter(map(len, tokens), np.int64, len(tokens))
+        marks = constraint_charts(pieces.constraints[batch], lengths, binary=False)
+        parts.append(decode(scorer(tokens, lengths), marks, lengths))
+        parts[-1].spans[:, 0] += first
+    return Decoded(*map(np.concatenate, zip(*parts)))
+
+
+def assemble(
+    pieces: Pieces, decoded: Decoded, confidence: np.ndarray, labels: Sequence[str]
+) -> PhraseArrays:
+    """The pieces' phrases in their texts. Final punctuation hangs from the root."""
+    (piece, start, end), label = decoded.spans.T, decoded.labels
+    texts, offsets, root_ends, cut_out = pieces.places.T
+    roots = np.flatnonzero(np.diff(piece, prepend=-1))
+    text, start, end = texts[piece], start + offsets[piece], end + offsets[piece]
+    confidence[roots[cut_out > 0]] = 0
+    bodies, end[roots] = end[roots], root_ends
+    inner = innermost(text, start, end, label, len(labels))
+
+    # A base NP never takes in the full stop: it stands once more, below the root.
+    bare = inner[roots] & (bodies < root_ends) & (np.array(labels)[label[roots]] == "NP")
+    if len(pieces.joins) or bare.any():
+        at, none = roots[bare], np.zeros(len(pieces.joins), np.float32)
+        joins = *pieces.joins.T, np.full(len(none), labels.index(PHRASE_LABEL)), none
+        copies = text[at], start[at], bodies[bare], label[at], confidence[at]
+        columns = list(
+            map(np.concatenate, zip((text, start, end, label, confidence), copies, joins))
+        )
+        width = end.max(initial=0) + pieces.joins[:, 2].max(initial=0) + 1
+        order = np.argsort((columns[0] * width + columns[1]) * width - columns[2], kind="stable")
+        text, start, end, label, confidence = (column[order] for column in columns)
+        inner = innermost(text, start, end, label, len(labels))
+    return PhraseArrays(text, start, end, label, confidence, inner)

@@ -1,0 +1,86 @@
+"""Matrix products for kernels.
+
+BLAS rounds a row differently in batches of different sizes, and starts threads of its own. Here
+a row's result depends on that row alone, so a sentence parses the same in any batch.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from vgnsl_plugin.kernels.compiling import kernel
+
+ROWS, COLUMNS = 6, 16
+"""A tile of the result, which fits the vector registers of AVX2, AVX-512 and NEON."""
+
+
+def pack(matrix: np.ndarray) -> np.ndarray:
+    """(inputs, outputs) as strips of shape (strips, inputs, `COLUMNS`), padded with zeros."""
+    padded = np.pad(matrix, ((0, 0), (0, -matrix.shape[1] % COLUMNS)))
+    strips = padded.reshape(len(matrix), -1, COLUMNS).swapaxes(0, 1)
+    return np.ascontiguousarray(strips, np.float32)
+
+
+def product(rows: np.ndarray, packed: np.ndarray) -> np.ndarray:
+    """`rows @ matrix`, with the padding's columns."""
+    if rows.shape[1] != packed.shape[1]:
+        raise ValueError(f"{rows.shape[1]} features meet weights for {packed.shape[1]}")
+    result = np.zeros((len(rows), len(packed) * COLUMNS), np.float32)
+    add_product(result, np.ascontiguousarray(rows, np.float32), packed)
+    return result
+
+
+@kernel
+def add_product(target: np.ndarray, rows: np.ndarray, packed: np.ndarray) -> None:
+    """`target += rows @ matrix`. All three are C-contiguous float32."""
+    for row in range(0, len(rows), ROWS):
+        for strip in range(len(packed)):
+            _add_tile(target, rows, packed, row, strip)
+
+
+@intrinsic
+def _add_tile(_: Any, target: Any, rows: Any, packed: Any, row: Any, strip: Any) -> Any:
+    """Written as LLVM vectors, since the auto-vectoriser won't keep a tile in registers."""
+    if any(a.layout != "C" or a.dtype != types.float32 for a in (target, rows, packed)):
+        return None
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        out, left, right = (
+            context.make_array(kind)(context, builder, value)
+            for kind, value in zip(signature.args[:3], arguments)
+        )
+        first, part = arguments[3:]
+        integer, vector = first.type, ir.VectorType(ir.FloatType(), COLUMNS)
+        lanes = ir.Constant(ir.VectorType(ir.IntType(32), COLUMNS), None)
+        count, depth = cgutils.unpack_tuple(builder, left.shape)
+        width = cgutils.unpack_tuple(builder, out.shape)[1]
+
+        def address(array: Any, major: Any, stride: Any, minor: Any) -> Any:
+            return builder.gep(array.data, [builder.add(builder.mul(major, stride), minor)])
+
+        def as_vector(pointer: Any) -> Any:
+            return builder.bitcast(pointer, vector.as_pointer())
+
+        # A short tile repeats its last row.
+        last, column = builder.sub(count, integer(1)), builder.mul(part, integer(COLUMNS))
+        indices = [builder.add(first, integer(i)) for i in range(ROWS)]
+        indices = [builder.select(builder.icmp_signed("<", i, last), i, last) for i in indices]
+        places = [as_vector(address(out, i, width, column)) for i in indices]
+        sums = [cgutils.alloca_once_value(builder, builder.load(p, align=4)) for p in places]
+        with cgutils.for_range(builder, depth) as loop:
+            place = address(right, column, depth, builder.mul(loop.index, integer(COLUMNS)))
+            weights = builder.load(as_vector(place), align=4)
+            for i, total in zip(indices, sums):
+                scalar = builder.load(address(left, i, depth, loop.index))
+                single = builder.insert_element(vector(None), scalar, ir.IntType(32)(0))
+                spread = builder.shuffle_vector(single, single, lanes)
+                term = builder.fmul(spread, weights, flags=["contract"])
+                builder.store(builder.fadd(builder.load(total), term, flags=["contract"]), total)
+        for place, total in zip(places, sums):
+            builder.store(builder.load(total), place, align=4)
+
+    return types.void(target, rows, packed, types.intp, types.intp), generate

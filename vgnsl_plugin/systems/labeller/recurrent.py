@@ -1,0 +1,192 @@
+"""A distilled span scorer: one BiLSTM layer, and a hidden layer over a span's two fenceposts.
+
+It is Stern, Andreas and Klein's (2017) span model at a small size. `network.py` trains it.
+"""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from vgnsl_plugin.kernels.compiling import inlined, kernel
+from vgnsl_plugin.parsers.base import Arrays, Settings, check_shapes
+from vgnsl_plugin.parsers.charts import MAX_LENGTH, cell
+from vgnsl_plugin.systems.grammar.lexicon import Lexicon
+from vgnsl_plugin.systems.labeller.flat_trees import Scores
+from vgnsl_plugin.systems.labeller.products import COLUMNS, ROWS, add_product, pack, product
+from vgnsl_plugin.text.punctuation import is_punctuation
+from vgnsl_plugin.text.words import normalise
+
+_DIGITS = re.compile(r"\d+(?:[.,:/]\d+)*")
+_ALIKE = dict.fromkeys(["“", "”", "„", "``", "''", "«", "»"], '"') | {"‘": "'", "`": "'"}
+_ALIKE |= dict(zip("[{（【]}）】–—，、", "(((())))--,,"))
+
+
+def simplify(word: str) -> str:
+    """A normalised word with every number as 0, and one kind of quote, bracket and dash."""
+    return _ALIKE.get(word) or _DIGITS.sub("0", word)
+
+
+class SimpleLexicon(Lexicon):
+    """Words are simplified. An unknown compound counts as its last part, and a symbol as `-`."""
+
+    def knows(self, token: str) -> bool:
+        return simplify(normalise(token)) in self._ids
+
+    def id_of(self, word: str) -> int:
+        word = simplify(word)
+        if word not in self._ids:
+            word = "-" if is_punctuation(word) else word.rstrip("-").rpartition("-")[2]
+        return super().id_of(word)
+
+
+class RecurrentScorer:
+    """With E, H and S the sizes of an embedding, an LSTM state and the span layer, `arrays` are:
+
+    - `embeddings` (words, E), `input` (2, E, 4H), `recurrent` (2, H, 4H), `bias` (2, 4H): the two
+      directions of the LSTM, with gates in torch's order.
+    - `fenceposts` (2H, 2S): a fencepost's share of the span layer as a start, and as an end.
+    - `widths` (`MAX_LENGTH`, S): the share of the span's width.
+    - `output` (S, 1 + labels), `output_bias`: the logit of being a phrase, and of each label.
+    """
+
+    name = "recurrent"
+
+    def __init__(self, lexicon: SimpleLexicon, arrays: Arrays) -> None:
+        self.lexicon, self.arrays = lexicon, arrays
+        inputs = pack(np.hstack(list(arrays["input"])))
+        gates = product(arrays["embeddings"], inputs)
+        gates += arrays["bias"].ravel()
+        self._gates = gates.reshape(len(gates), 2, -1)  # the input's share, once for each word
+        self._recurrent = np.stack([pack(matrix) for matrix in arrays["recurrent"]])
+        self._fenceposts, self._labels = pack(arrays["fenceposts"]), pack(arrays["output"][:, 1:])
+        self._phrase = arrays["output"][:, 0].copy()
+
+    def __call__(self, sentences: Sequence[Sequence[str]], lengths: np.ndarray) -> Scores:
+        ids, starts = self.lexicon.encode(sentences)
+        order = np.argsort(-lengths)
+        states = _bilstm(self._gates, self._recurrent, ids, starts, order)
+        posts = product(states, self._fenceposts).reshape(len(states), 2, -1)
+        widths, bias = self.arrays["widths"], self.arrays["output_bias"]
+
+        def label_logits(places: np.ndarray) -> np.ndarray:
+            logits = product(_hidden(posts, widths, places), self._labels)
+            return logits[:, : len(bias) - 1] + bias[1:]
+
+        return Scores(_phrase_logits(posts, widths, self._phrase, lengths) + bias[0], label_logits)
+
+    def knows(self, token: str) -> bool:
+        return self.lexicon.knows(token)
+
+    def concreteness(self, token: str) -> float | None:
+        return None
+
+    def to_state(self) -> tuple[Settings, Arrays]:
+        return {"words": self.lexicon.words, "endings": self.lexicon.endings}, self.arrays
+
+    @classmethod
+    def from_state(cls, settings: Settings, arrays: Arrays, labels: int) -> "RecurrentScorer":
+        lexicon = SimpleLexicon(settings["words"], settings["endings"])
+        size, state = arrays["embeddings"].shape[1], arrays["recurrent"].shape[1]
+        hidden = len(arrays["output"])
+        if state % COLUMNS or hidden % COLUMNS:
+            raise ValueError(f"the layers' sizes must be multiples of {COLUMNS}")
+        shapes = {
+            "embeddings": (lexicon.size + len(lexicon.endings), size),
+            "input": (2, size, 4 * state),
+            "recurrent": (2, state, 4 * state),
+            "bias": (2, 4 * state),
+            "fenceposts": (2 * state, 2 * hidden),
+            "widths": (MAX_LENGTH, hidden),
+            "output": (hidden, 1 + labels),
+            "output_bias": (1 + labels,),
+        }
+        check_shapes(arrays, **shapes)
+        return cls(lexicon, {name: arrays[name] for name in shapes})
+
+
+@inlined
+def _tanh(x: np.float32) -> np.float32:
+    """Lambert's continued fraction, within 1e-4. Unlike the library's tanh, it vectorises."""
+    f = np.float32
+    x = min(max(x, f(-4.97)), f(4.97))
+    y = x * x
+    above = f(135135) + y * (f(17325) + y * (f(378) + y))
+    return x * above / (f(135135) + y * (f(62370) + y * (f(3150) + y * f(28))))
+
+
+@kernel
+def _bilstm(
+    table: np.ndarray, recurrent: np.ndarray, ids: np.ndarray, starts: np.ndarray, order: np.ndarray
+) -> np.ndarray:
+    """Shape: (fenceposts, 2H). The state after the words to the left, and to the right.
+
+    `order` has the longest sentence first, and `ROWS` neighbours in it advance together.
+    """
+    size, half = recurrent.shape[2], np.float32(0.5)
+    states = np.zeros((len(ids) + len(order), 2, size), np.float32)
+    gates = np.empty((ROWS, 4 * size), np.float32)
+    by_gate, flat = gates.reshape(ROWS, 4, size), gates.reshape(-1)
+    hidden, memory = np.empty((ROWS, size), np.float32), np.empty((ROWS, size), np.float32)
+    # sigmoid(x) = tanh(x / 2) / 2 + 1 / 2, so one pass serves all four gates.
+    scales = np.full((ROWS, 4, size), half)
+    scales[:, 2] = 1
+    scale = scales.reshape(-1)
+    for side in range(2):
+        weights = recurrent[side]
+        for first in range(0, len(order), ROWS):
+            group = order[first : first + ROWS]
+            memory[:], active = 0, len(group)
+            for step in range(starts[group[0] + 1] - starts[group[0]]):
+                while starts[group[active - 1] + 1] - starts[group[active - 1]] <= step:
+                    active -= 1
+                for row in range(active):
+                    at = starts[group[row] + 1] - 1 - step if side else starts[group[row]] + step
+                    word = ids[at]
+                    for i in range(4 * size):
+                        gates[row, i] = table[word, side, i]
+                if step:
+                    add_product(gates, hidden[:active], weights)
+                for i in range(active * 4 * size):
+                    flat[i] = scale[i] * _tanh(scale[i] * flat[i]) + (np.float32(1) - scale[i])
+                for row in range(active):
+                    at = starts[group[row] + 1] - 1 - step if side else starts[group[row]] + step
+                    post = at + group[row] + 1 - side
+                    for i in range(size):
+                        kept = by_gate[row, 1, i] * memory[row, i]
+                        memory[row, i] = kept + by_gate[row, 0, i] * by_gate[row, 2, i]
+                    for i in range(size):
+                        hidden[row, i] = by_gate[row, 3, i] * _tanh(memory[row, i])
+                    for i in range(size):
+                        states[post, side, i] = hidden[row, i]
+    return states.reshape(-1, 2 * size)
+
+
+@kernel
+def _phrase_logits(
+    posts: np.ndarray, widths: np.ndarray, weights: np.ndarray, lengths: np.ndarray
+) -> np.ndarray:
+    logits = np.empty(cell(0, lengths + 1).sum(), np.float32)
+    here = first = 0
+    for length in lengths:
+        for right in range(first + 1, first + length + 1):
+            for left in range(first, right):
+                total, width = np.float32(0), right - left - 1
+                for i in range(len(weights)):
+                    unit = posts[left, 0, i] + posts[right, 1, i] + widths[width, i]
+                    total += weights[i] * max(unit, np.float32(0))
+                logits[here] = total
+                here += 1
+        first += length + 1
+    return logits
+
+
+@kernel
+def _hidden(posts: np.ndarray, widths: np.ndarray, places: np.ndarray) -> np.ndarray:
+    hidden = np.empty((len(places), widths.shape[1]), np.float32)
+    for row in range(len(places)):
+        left, right = places[row, 1], places[row, 2]
+        for i in range(widths.shape[1]):
+            unit = posts[left, 0, i] + posts[right, 1, i] + widths[right - left - 1, i]
+            hidden[row, i] = max(unit, np.float32(0))
+    return hidden

@@ -1,0 +1,1 @@
+"""The base classes and layers on which the systems' AllenNLP models build."""

@@ -1,0 +1,1 @@
+"""The registered optimizers and learning rate schedulers."""

@@ -1,0 +1,1 @@
+"""What we add to AllenNLP's trainer: checks, a callback and checkpoints."""
