@@ -17,9 +17,9 @@ import torch
 from PIL import Image
 
 from vgnsl_plugin.corpora.names import is_photo_name
-from vgnsl_plugin.photos.encoder import Encoder
+from vgnsl_plugin.encoders.encoder import Encoder
+from vgnsl_plugin.encoders.networks import load_network
 from vgnsl_plugin.photos.extraction import extract
-from vgnsl_plugin.photos.networks import load_network
 
 
 class Photos(torch.utils.data.Dataset):

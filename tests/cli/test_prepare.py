@@ -13,10 +13,11 @@ from torchvision.models.resnet import Bottleneck, ResNet
 from tests.conftest import FIXTURES
 from tests.support.scenes import WRITERS, flat, lines, save, write_features, write_photos
 from vgnsl_plugin.cli import main
+from vgnsl_plugin.corpora.encoder import encode_photos
 from vgnsl_plugin.corpora.reading import read_corpus
 from vgnsl_plugin.corpora.record import read_record
+from vgnsl_plugin.encoders.encoder import Encoder
 from vgnsl_plugin.files import InputError
-from vgnsl_plugin.photos import encoder
 
 SCENES = {f"{n}.jpg": [f"photo {n} , first", f"photo {n} again"] for n in range(10, 22)}
 
@@ -64,7 +65,7 @@ def test_bad_photos_are_left_out_and_no_pair_shifts(prepare, caplog, capsys):
     assert [len(ids(split)) for split in ("train", "dev", "test")] == [7, 2, 1]
 
     usable = [name for name in scenes if name not in ("11.jpg", "14.jpg")]
-    expected = encoder.encode_photos([f"photos/{name}" for name in usable], "out")
+    expected = encode_photos([f"photos/{name}" for name in usable], "out")
     found = []
     for split in ("train", "dev", "test"):
         corpus = read_corpus("out", split=split)
@@ -136,14 +137,14 @@ def interrupt(patch, owner, name, at):
 @pytest.mark.parametrize("change, redone", [(None, 4), ("photo", 8), ("option", 12)])
 def test_a_run_resumes_to_the_same_result(prepare, monkeypatch, change, redone):
     save(Path("photos/16.jpg"), "damaged")
-    calls = interrupt(monkeypatch, encoder.Encoder, "encode", at=8)
+    calls = interrupt(monkeypatch, Encoder, "encode", at=9)  # the first call measures the width
     assert prepare() == 130
     assert [path.name for path in Path("out").iterdir()] == [".unfinished"]
     if change == "photo":
         save(Path("photos/10.jpg"), Path("photos/21.jpg").read_bytes())
     options = ["--resize", "squash"] if change == "option" else []
     assert prepare(*options) == 0
-    assert next(calls) - 9 == redone - (change == "option")  # the damaged photo isn't encoded
+    assert next(calls) - 11 == redone - (change == "option")  # the damaged photo isn't encoded
     assert prepare(*options, output="whole") == 0
     assert contents("out") == contents("whole")
 
@@ -175,15 +176,15 @@ def test_a_failed_write_names_the_folder_and_the_cause(prepare, capsys):
 
 def test_new_photos_need_the_corpuss_own_weights(prepare, tmp_path):
     assert prepare() == 0
-    assert encoder.encode_photos("photos/10.jpg", "out/corpus.json").shape == (2048,)
+    assert encode_photos("photos/10.jpg", "out/corpus.json").shape == (2048,)
     with pytest.raises(InputError, match="gone.jpg: can't be read"):
-        encoder.encode_photos("gone.jpg", "out")
+        encode_photos("gone.jpg", "out")
     other = write_weights(tmp_path / "other.safetensors", 1)
     with pytest.raises(InputError, match="other weights"):
-        encoder.encode_photos("photos/10.jpg", "out", encoder=other)
+        encode_photos("photos/10.jpg", "out", encoder=other)
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_stored_corpus_opens(tmp_path, version):
     folder = FIXTURES / f"prepared_v{version}"
     record, corpus = read_record(folder), read_corpus(folder, split="train")
@@ -192,8 +193,8 @@ def test_a_stored_corpus_opens(tmp_path, version):
     assert corpus.features.width == record["encoder"]["width"]
     with pytest.raises(InputError, match="is not the record"):
         read_record(save(tmp_path / "corpus.json", "[" * 100_000))
-    with pytest.raises(InputError, match="has version 3"):
-        read_record(save(tmp_path / "corpus.json", json.dumps(record | {"version": 3})))
+    with pytest.raises(InputError, match="has version 99"):
+        read_record(save(tmp_path / "corpus.json", json.dumps(record | {"version": 99})))
 
 
 def test_check_reports_counts_unknown_words_and_shared_images(tmp_path, capsys):

@@ -9,13 +9,13 @@ import pytest
 from tests.conftest import FIXTURES, ROOT
 
 PACKAGE = ROOT / "vgnsl_plugin"
-# Each may import those after it. corpora/encoder.py only keeps a released path.
+# Each may import those after it.
 LAYERS = [
     *["cli", "tables", "experiments", "components", "systems", "training", "pipeline", "parsers"],
-    *["kernels", "photos", "corpora", "evaluation", "text", "trees", "files"],
+    *["kernels", "photos", "corpora", "encoders", "evaluation", "text", "trees", "files"],
 ]
 HIGHEST_FORBIDDEN = {"allennlp": "pipeline", "numba": "photos", "torch": "evaluation"}
-HIGHEST_FORBIDDEN |= {"spacy": "trees", "transformers": "corpora"}
+HIGHEST_FORBIDDEN |= {"spacy": "trees", "transformers": "evaluation"}
 HEAVY = {"allennlp", "numba", "spacy", "torch", "transformers"}
 
 
@@ -39,7 +39,7 @@ def test_imports_point_down():
         layer = path.relative_to(PACKAGE).parts[0]
         if layer == "installation.py":
             layer = "files"
-        if layer in ("__init__.py", "__main__.py") or path == PACKAGE / "corpora/encoder.py":
+        if layer in ("__init__.py", "__main__.py"):
             continue
         for top, *rest in imported_by(path):
             upward = top == "vgnsl_plugin" and rest and rank(rest[0]) < rank(layer)

@@ -19,9 +19,9 @@ from tests.conftest import FIXTURES, ROOT
 from tests.support.scenes import write_photos
 from tests.systems.vgnsl.test_step import ORACLE, check_against_oracle, close, oracle_system
 from vgnsl_plugin.cli import main
+from vgnsl_plugin.encoders.encoder import Encoder
 from vgnsl_plugin.evaluation.brackets import score_trees
 from vgnsl_plugin.parsers.loading import load_parser
-from vgnsl_plugin.photos.encoder import Encoder
 from vgnsl_plugin.photos.extraction import extract
 from vgnsl_plugin.training.trainer.callback import CaptionTraining
 from vgnsl_plugin.trees.tree_files import read_trees

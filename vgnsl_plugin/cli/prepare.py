@@ -8,24 +8,19 @@ import json
 import os
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from vgnsl_plugin.cli.caption_options import add_caption_options, open_with_options, whole_number
 from vgnsl_plugin.files import InputError
 from vgnsl_plugin.installation import CONFIGS, require
 
-if TYPE_CHECKING:
-    from vgnsl_plugin.photos.encoder import Encoder
-    from vgnsl_plugin.photos.preparing import Images
-
 _SPLITS = ("train", "dev", "test")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """The options of `vgnsl prepare`."""
     parser.add_argument("captions", help="caption file, Multi30K task folder or image folder")
-    parser.add_argument(
-        "--images", metavar="FOLDER", help="where the photos are (default: with the captions)"
-    )
+    parser.add_argument("--images", metavar="FOLDER", help="default: the captions' folder")
     parser.add_argument(
         "--objects",
         metavar="FILE",
@@ -38,9 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     group = parser.add_argument_group("splitting (by default, as the source does)")
     for split in _SPLITS:
-        group.add_argument(
-            f"--{split}-images", metavar="LIST", help=f"file naming {split}'s photos"
-        )
+        group.add_argument(f"--{split}-images", metavar="LIST", help="file of image names")
     group.add_argument("--restval", action="store_true", help="train on Karpathy's restval too")
     group.add_argument(
         "--dev-size",
@@ -49,7 +42,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="photos to hold out if there is no dev split (default: a tenth, at most 1000)",
     )
     group.add_argument(
-        "--test-size", type=whole_number(0), default=0, metavar="N", help="likewise (default: 0)"
+        "--test-size",
+        type=whole_number(0),
+        default=0,
+        metavar="N",
+        help="the same for test (default: 0)",
     )
     group.add_argument("--seed", type=int, default=0, help="chooses those photos (default: 0)")
 
@@ -64,9 +61,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=("crop", "squash"),
         help="crop: keep the centre; squash: keep the whole photo (default: the model's way)",
     )
-    group.add_argument(
-        "--size", type=whole_number(32, 2048), help="in pixels (default: the model's)"
-    )
+    group.add_argument("--size", type=whole_number(32, 2048), help="pixels (default: the model's)")
     group.add_argument(
         "--batch-size", type=whole_number(1), metavar="N", help="default: 4, or 128 on a GPU"
     )
@@ -74,16 +69,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    require(
-        "vgnsl prepare", "filelock", *() if arguments.objects else ("torch", "torchvision", "PIL")
-    )
+    """Write the corpus, then print its sizes and the command that trains on it."""
+    require("vgnsl prepare", "filelock", *() if arguments.objects else ("torchvision", "PIL"))
+    from vgnsl_plugin.photos.extraction import Photos
+    from vgnsl_plugin.photos.objects import Objects
     from vgnsl_plugin.photos.preparing import prepare
 
     file = open_with_options(arguments.captions, arguments)
-    folder = Path(arguments.output)
+    folder, objects = Path(arguments.output), arguments.objects
+    for option in ("images", "encoder", "resize", "size"):
+        if objects and getattr(arguments, option):
+            raise InputError(f"--{option}", "is for photos, and --objects reads none")
+    photos = Path(arguments.images or (file.path if file.path.is_dir() else file.path.parent))
+    options = {key: getattr(arguments, key) for key in ("resize", "size", "device", "batch_size")}
+    options["name"] = arguments.encoder or "resnet101"
     record = prepare(
         file,
-        _objects(arguments) if arguments.objects else _photos(arguments, file.path),
+        Objects(objects, arguments.encoding) if objects else Photos(photos, **options),
         folder,
         lists={name: path for name in _SPLITS if (path := getattr(arguments, f"{name}_images"))},
         restval=arguments.restval,
@@ -99,37 +101,10 @@ def run(arguments: argparse.Namespace) -> None:
     print(f"\nTrain a parser with:\n\n{_training_command(folder, record)}")
 
 
-def _objects(arguments: argparse.Namespace) -> "Images":
-    from vgnsl_plugin.photos.objects import Objects
-
-    for option in ("images", "encoder", "resize", "size"):
-        if getattr(arguments, option):
-            raise InputError(f"--{option}", "is for photos, and --objects reads none")
-    return Objects(arguments.objects, arguments.encoding)
-
-
-def _photos(arguments: argparse.Namespace, captions: Path) -> "Images":
-    from vgnsl_plugin.photos.extraction import Photos
-
-    def load_encoder() -> "Encoder":
-        from vgnsl_plugin.photos.encoder import Encoder
-
-        name = arguments.encoder or "resnet101"
-        encoder = Encoder(name, arguments.resize, arguments.size, arguments.device)
-        encoder.batch_size = arguments.batch_size or encoder.batch_size
-        return encoder
-
-    beside = captions if captions.is_dir() else captions.parent
-    return Photos(Path(arguments.images or beside), load_encoder)
-
-
 def _training_command(folder: Path, record: dict[str, Any]) -> str:
     # Without a dev split the path must still be set, or it would point at the demo corpus.
     dev = str(folder / "dev_caps.txt") if "dev" in record["splits"] else None
-    overrides = {
-        "train_data_path": str(folder / "train_caps.txt"),
-        "validation_data_path": dev,
-    }
+    overrides = {"train_data_path": str(folder / "train_caps.txt"), "validation_data_path": dev}
     if record["source"]["language"] != "en":
         overrides["dataset_reader.language"] = record["source"]["language"]
     name = "vgnsl_hi_coco.jsonnet" if "classes" in record["encoder"] else "vgnsl_hi.jsonnet"

@@ -68,8 +68,6 @@ def _safetensors(path: Path) -> Any:
 def _torch(path: Path) -> Any:
     import torch
 
-    if torch.__version__ < "2.10":
-        raise InputError(path, "is a pickle, which needs torch 2.10 to load safely; save a .npy")
     return _from_torch(torch.load(path, "cpu", weights_only=True))
 
 

@@ -45,12 +45,14 @@ class FeatureFile:
 
     @property
     def width(self) -> int:
+        """The length of one image's vector."""
         return int(self._rows.shape[1])
 
     def __len__(self) -> int:
         return len(self._rows)
 
     def take(self, rows: np.ndarray) -> np.ndarray:
+        """Those rows, as a new float32 array of shape (rows, width)."""
         return _as_float32(self._rows[np.asarray(rows, np.int64)])
 
     def first_equal_rows(self) -> np.ndarray:

@@ -11,10 +11,11 @@ WORK_FOLDER = ".unfinished"
 MOVING_IN = f"{WORK_FOLDER}/moving-in"
 """Exists while `prepare` replaces a folder's files, when they may not belong together."""
 
-_FORMAT, _VERSION = "vgnsl-corpus", 2
+_FORMAT, _VERSION = "vgnsl-corpus", 3
 
 
 def record_text(fields: dict[str, Any]) -> str:
+    """The text of a `corpus.json` with these fields, in the current version."""
     record = {"format": _FORMAT, "version": _VERSION, **fields}
     return json.dumps(record, indent=2, ensure_ascii=False) + "\n"
 

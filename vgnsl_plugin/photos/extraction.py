@@ -3,7 +3,7 @@
 import hashlib
 import json
 import zipfile
-from collections.abc import Callable
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,28 +16,31 @@ from vgnsl_plugin.files import InputError, replacing
 from vgnsl_plugin.photos.opening import find_photos
 
 if TYPE_CHECKING:
-    from vgnsl_plugin.photos.encoder import Encoder
+    from vgnsl_plugin.encoders.encoder import Encoder
 
 _BATCHES_IN_A_PART = 4
 
 
 class Photos:
-    """A folder's photos. The encoder is loaded last, so that a mistake shows at once."""
+    """The photos below a folder. `options` are those of the `Encoder`, which is loaded late."""
 
-    def __init__(self, folder: Path, load_encoder: Callable[[], "Encoder"]) -> None:
-        self.place, self.lack = str(folder), "no such photo"
-        self._load_encoder = load_encoder
+    lack = "no such photo"
+
+    def __init__(self, folder: Path, **options: Any) -> None:
+        self.place, self._options = str(folder), options
 
     def find(self, file: CaptionFile) -> set[str]:
+        """Those of the captions' images that have a photo."""
         self._paths = find_photos(file, self.place)
         return set(self._paths)
 
     def features(self, names: list[str], work: Path) -> tuple[np.ndarray, dict[int, str]]:
-        self._encoder = self._load_encoder()
-        return extract([self._paths[name] for name in names], self._encoder, work)
+        """What `extract` returns for these images. Sets `description`, for the record."""
+        from vgnsl_plugin.encoders.encoder import Encoder
 
-    def describe(self) -> dict[str, Any]:
-        return self._encoder.describe()
+        encoder = Encoder(**self._options)
+        self.description = encoder.describe()
+        return extract([self._paths[name] for name in names], encoder, work)
 
 
 def extract(
@@ -45,8 +48,8 @@ def extract(
 ) -> tuple[np.ndarray, dict[int, str]]:
     """A float16 row for each photo, and why any failed.
 
-    Finished parts are kept in `work`, each named after all that its values depend on. A later
-    run takes over just those that it would compute again.
+    Finished parts are kept in `work`, each named by a hash of its photos and the encoder. A later
+    run reuses those whose hash is unchanged.
     """
     size = encoder.batch_size
     step = size * _BATCHES_IN_A_PART
@@ -88,8 +91,7 @@ def _fingerprint(photos: list[Path], encoder: "Encoder") -> str:
 
 
 def _state(photo: Path) -> tuple[object, ...]:
-    try:
+    with suppress(OSError):
         status = photo.stat()
-    except OSError:
-        return (str(photo),)
-    return str(photo.absolute()), status.st_size, status.st_mtime_ns, status.st_mode
+        return str(photo.absolute()), status.st_size, status.st_mtime_ns, status.st_mode
+    return (str(photo),)

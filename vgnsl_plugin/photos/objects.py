@@ -28,19 +28,28 @@ class Objects:
         self._paths, self._encoding = paths, encoding
         self._classes: dict[int, str] = {}
         self._rows: dict[str, np.ndarray] = {}
-        self._found: dict[str, np.ndarray] = {}
-        self._names: dict[str, str] = {}
-        """From an image's id to its file name."""
+        self._names: dict[str, str] = {}  # from an image's id to its file name
         self.place = ", ".join(map(str, paths))
         self.lack = "no annotated object"
 
     def find(self, file: CaptionFile) -> set[str]:
+        """Those of the captions' images that have an annotated object."""
         for path in self._paths:
             try:
-                self._add(_read(path, self._encoding), path)
+                text = read_text(path, self._encoding)
+                self._add(json.loads(text, object_pairs_hook=_without_outlines), path)
+            except json.JSONDecodeError as error:
+                raise InputError(path, f"is not valid JSON: {error.msg}", error.lineno) from None
             except InputError:
                 raise
-            except (AttributeError, KeyError, TypeError, ValueError, OverflowError) as error:
+            except (
+                AttributeError,
+                KeyError,
+                TypeError,
+                ValueError,
+                OverflowError,
+                RuntimeError,
+            ) as error:
                 detail = f"{error} is missing" if isinstance(error, KeyError) else error
                 raise InputError(path, f"is not a COCO instances file: {detail}") from None
         # A photo keeps its number between COCO's releases, but not its prefix.
@@ -54,16 +63,15 @@ class Objects:
         return set(self._found)
 
     def features(self, names: list[str], work: Path) -> tuple[np.ndarray, dict[int, str]]:
-        return np.stack([self._found[name] for name in names]), {}
-
-    def describe(self) -> dict[str, Any]:
+        """A float16 row for each name, and no failures. Sets `description`, for the record."""
         encoder = {
             "name": "objects",
             "files": [Path(path).name for path in self._paths],
             "classes": list(self._classes.values()),
             "width": 3 * len(self._classes),
         }
-        return {"encoder": encoder, "preprocessing": {}}
+        self.description = {"encoder": encoder, "preprocessing": {}}
+        return np.stack([self._found[name] for name in names]), {}
 
     def _add(self, document: Any, path: PathLike) -> None:
         classes = dict(sorted((int(c["id"]), str(c["name"])) for c in document["categories"]))
@@ -99,14 +107,6 @@ class Objects:
                 raise InputError(path, f"the id {number} is both {self._names[number]} and {name}")
 
 
-def _read(path: PathLike, encoding: str | None) -> Any:
-    def needed(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        # The outlines would take several times the file's size in memory.
-        return {key: value for key, value in pairs if key in _KEYS}
-
-    try:
-        return json.loads(read_text(path, encoding), object_pairs_hook=needed)
-    except json.JSONDecodeError as error:
-        raise InputError(path, f"is not valid JSON: {error.msg}", error.lineno) from None
-    except RecursionError:
-        raise InputError(path, "has JSON nested too deeply") from None
+def _without_outlines(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A JSON object's needed keys. The outlines would take several times the file's size."""
+    return {key: value for key, value in pairs if key in _KEYS}

@@ -1,9 +1,9 @@
-"""The folder that `prepare` writes. It never holds a corpus that looks whole and isn't."""
+"""The folder that `prepare` writes. A half-written corpus never looks complete."""
 
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -42,14 +42,13 @@ def working_in(folder: Path, overwrite: bool) -> Iterator[Path]:
         lock.release()
         if not any(path.name != "lock" for path in work.iterdir()):
             shutil.rmtree(work)
-    with suppress(FileNotFoundError):
-        shutil.rmtree(work)
+    shutil.rmtree(work, ignore_errors=True)
 
 
 def split_files(
     split: str, captions: dict[str, list[list[str]]], features: np.ndarray
 ) -> dict[str, str | np.ndarray]:
-    """The authors' layout. If images differ in their number of captions, ids go by caption."""
+    """A split's three files. Each caption has an id if images differ in their number of them."""
     ids = list(captions)
     # Empty captions at the very end would otherwise look like stray blank lines.
     if len(set(map(len, captions.values()))) > 1 or not captions[ids[-1]][-1]:
@@ -63,7 +62,7 @@ def split_files(
 
 
 def publish(folder: Path, files: dict[str, str | np.ndarray]) -> None:
-    """Write everything aside, then move it in: `train_caps.txt` goes first and comes last."""
+    """Write everything aside, then move it in: `train_caps.txt` is removed first, added last."""
     work = folder / record.WORK_FOLDER
     for name, content in files.items():
         with (work / name).open("wb") as file:

@@ -2,9 +2,7 @@
 
 from collections import defaultdict
 from pathlib import Path
-from typing import Any, Protocol
-
-import numpy as np
+from typing import Any
 
 from vgnsl_plugin import __version__
 from vgnsl_plugin.corpora import record
@@ -12,29 +10,14 @@ from vgnsl_plugin.corpora.captions import CaptionFile
 from vgnsl_plugin.corpora.tokens import tokens_of
 from vgnsl_plugin.files import InputError
 from vgnsl_plugin.photos import output
+from vgnsl_plugin.photos.extraction import Photos
+from vgnsl_plugin.photos.objects import Objects
 from vgnsl_plugin.photos.splitting import given_splits, hold_out, require_names
-
-
-class Images(Protocol):
-    """Where features come from: photos and an encoder, or annotations."""
-
-    place: str
-    lack: str
-    """What an image that `find` leaves out has, as in "no such photo"."""
-
-    def find(self, file: CaptionFile) -> set[str]:
-        """Those of the captions' images that are here."""
-
-    def features(self, names: list[str], work: Path) -> tuple[np.ndarray, dict[int, str]]:
-        """Float16 (images, width), and the cause for each row that failed."""
-
-    def describe(self) -> dict[str, Any]:
-        """The record's `encoder` and `preprocessing`."""
 
 
 def prepare(
     file: CaptionFile,
-    images: Images,
+    images: Photos | Objects,
     folder: Path,
     *,
     lists: dict[str, str],
@@ -44,7 +27,10 @@ def prepare(
     seed: int,
     overwrite: bool,
 ) -> dict[str, Any]:
-    """Write the corpus and return its record. Quick checks come before any slow work."""
+    """Write the corpus and return its record. Quick checks come before any slow work.
+
+    `lists` maps splits to files that name their images. The rest are the command's options.
+    """
     if file.path.name.endswith("_caps.txt") and file.path.parent.resolve() == folder.resolve():
         raise InputError(folder, f"holds the input {file.path.name}; write to another folder")
     require_names(file)
@@ -52,10 +38,8 @@ def prepare(
         photos = images.find(file)
         splits = given_splits(file, lists, restval)
         left_out = {name: images.lack for name in splits if name not in photos}
-        file.skip(
-            f"images, with their captions, that have {images.lack} in {images.place}",
-            sorted(left_out),
-        )
+        lacking = f"images, with their captions, that have {images.lack} in {images.place}"
+        file.skip(lacking, sorted(left_out))
         file.captions = [caption for caption in file.captions if caption.image in photos]
         captions = defaultdict(list)
         for caption, tokens in zip(file.captions, tokens_of(file)):
@@ -63,7 +47,7 @@ def prepare(
         names = list(captions)
         if not names:
             raise InputError(images.place, f"has {images.lack} for any image that is to be used")
-        hold_out({name: splits[name] for name in names}, dev_size, test_size, seed)  # a dry run
+        hold_out({name: splits[name] for name in names}, dev_size, test_size, seed)  # to fail early
 
         features, failures = images.features(names, work)
         unreadable = {names[row]: failures[row] for row in sorted(failures)}
@@ -89,7 +73,7 @@ def prepare(
                 "language": file.language,
                 "tokenized": file.tokenized,
             },
-            **images.describe(),
+            **images.description,
             "seed": seed,
             "splits": counts,
             "left_out": dict(sorted((left_out | unreadable).items())),

@@ -11,6 +11,7 @@ _LARGEST_DEFAULT_DEV = 1000
 
 
 def require_names(file: CaptionFile) -> None:
+    """Refuse captions that don't name their photos."""
     if not file.has_names:
         cause = "doesn't say which photo each caption describes; use a format with image names"
         raise InputError(file.path, f"{cause}, or list them in X_ids.txt beside X_caps.txt")

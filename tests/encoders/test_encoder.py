@@ -5,16 +5,19 @@ from urllib.error import URLError
 
 import numpy as np
 import pytest
+import timm
 import torch
-from PIL import Image, ImageOps
+from PIL import Image
 from safetensors.torch import save_file
 from torchvision import models, transforms
 from torchvision.models.resnet import Bottleneck, ResNet
 
 from tests.support.scenes import save, write_photos
+from vgnsl_plugin.corpora.encoder import encode_photos
+from vgnsl_plugin.corpora.record import record_text
+from vgnsl_plugin.encoders.encoder import Encoder, _bilinear
+from vgnsl_plugin.encoders.opening import open_photo
 from vgnsl_plugin.files import InputError, limits
-from vgnsl_plugin.photos.encoder import Encoder, _bilinear, encode_photos
-from vgnsl_plugin.photos.opening import open_photo
 
 
 @pytest.mark.parametrize("shape", [(375, 500), (333, 251), (40, 700), (224, 224)])
@@ -25,7 +28,7 @@ def test_resizing_is_torchvisions(shape):
         "squash": transforms.Resize((224, 224))(photo),
     }
     for resize, pixels in expected.items():
-        found = _bilinear(resize, 224, [0], [1 / 255])(photo).permute(1, 2, 0).round().numpy()
+        found = _bilinear(None, resize, 224, [0], [1 / 255])(photo).permute(1, 2, 0).round().numpy()
         assert np.abs(found.astype(int) - np.asarray(pixels)).max() <= 1
 
 
@@ -58,13 +61,18 @@ def test_a_rotated_photo_is_set_upright(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.tiff"])
-@pytest.mark.parametrize("orientation", range(1, 9))
-def test_every_orientation_is_pillows(tmp_path, name, orientation):
-    exif = Image.Exif()
-    exif[0x0112] = orientation
-    Image.fromarray(np.arange(18, dtype=np.uint8).reshape(2, 3, 3)).save(tmp_path / name, exif=exif)
-    expected = ImageOps.exif_transpose(Image.open(tmp_path / name))
-    assert np.array_equal(open_photo(tmp_path / name), expected)
+@pytest.mark.parametrize("mode", ["RGB", "L", "P", "RGBA", "CMYK"])
+def test_every_orientation_is_undone(tmp_path, name, mode):
+    mode = "RGB" if (name, mode) == ("a.png", "CMYK") else mode
+    stored = Image.fromarray(np.arange(0, 252, 14, np.uint8).reshape(2, 3, 3)).convert(mode)
+    pixels = np.asarray(stored.convert("RGB"))
+    turned = pixels.swapaxes(0, 1)
+    shown = [p for a in (pixels, turned) for p in (a, a[:, ::-1], a[::-1, ::-1], a[::-1])]
+    for orientation, expected in enumerate(shown, 1):
+        exif = Image.Exif()
+        exif[0x0112] = orientation
+        stored.save(tmp_path / name, exif=exif)
+        assert np.array_equal(open_photo(tmp_path / name), expected), orientation
 
 
 @pytest.mark.filterwarnings("ignore:.*EXIF")
@@ -118,7 +126,6 @@ def test_unusable_photos(tmp_path, monkeypatch):
         open_photo(path)
 
 
-current_stack = pytest.mark.skipif(torch.__version__ < "2.10", reason="needs the current stack")
 TINY = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 8}
 TINY_VIT = TINY | {"image_size": 32, "patch_size": 8}
 COLOURS = {"image_mean": [0.2, 0.5, 0.7], "image_std": [0.3, 0.4, 0.6]}
@@ -133,8 +140,7 @@ def photo(tmp_path):
 def assert_encodes(name, photo, expected, **options):
     """The features are as expected, also when made again from the corpus's record."""
     encoder = Encoder(str(name), device="cpu", **options)
-    record = {"format": "vgnsl-corpus", "version": 2, "splits": {}, **encoder.describe()}
-    corpus = save(photo.with_name("corpus.json"), json.dumps(record))
+    corpus = save(photo.with_name("corpus.json"), record_text({"splits": {}, **encoder.describe()}))
     for found in (next(encoder.encode_batches([[photo]]))[0], encode_photos([photo], corpus)):
         np.testing.assert_allclose(
             found, expected.detach(), atol=1e-4 * expected.abs().max().item()
@@ -146,7 +152,7 @@ def squashed(photo, size, mean=(0.485, 0.456, 0.406), std=(0.229, 0.224, 0.225))
     return transforms.Normalize(mean, std)(pixels)[None]
 
 
-def test_a_bare_resnet_computes_what_torchvision_does(tmp_path, photo, monkeypatch):
+def test_a_bare_resnet_computes_what_torchvision_does(tmp_path, photo):
     network = ResNet(Bottleneck, [1, 2, 1, 1], 1, groups=2, width_per_group=4)
     network(torch.randn(4, 3, 32, 32))  # gives the batch norms statistics of their own
     state = network.state_dict()
@@ -155,26 +161,12 @@ def test_a_bare_resnet_computes_what_torchvision_does(tmp_path, photo, monkeypat
     for name in (tmp_path, tmp_path / "model.safetensors"):
         assert_encodes(name, photo, network(squashed(photo, 32)), resize="squash", size=32)
 
-    monkeypatch.setattr("vgnsl_plugin.photos.networks._CURRENT", False)
-    monkeypatch.setattr("vgnsl_plugin.photos.networks.hf_hub_download", lambda _, f: tmp_path / f)
-    config = {"architecture": "resnet50", "pretrained_cfg": {"mean": [0.5] * 3, "std": [0.3] * 3}}
-    save(tmp_path / "config.json", json.dumps(config))
-    expected = network(squashed(photo, 32, 0.5, 0.3))
-    assert_encodes("someone/resnet", photo, expected, resize="squash", size=32)
-    for config in (
-        {"architecture": "resnetblur50"},
-        {"model_type": "resnet", "hidden_act": "silu"},
-    ):
-        save(tmp_path / "config.json", json.dumps(config))
-        with pytest.raises(InputError, match="isn't a plain ResNet"):
-            Encoder("someone/resnet")
     del state["layer2.1.bn2.running_var"]
     save_file(state, tmp_path / "part.safetensors")
     with pytest.raises(InputError, match="Missing key.*layer2.1.bn2.running_var"):
         Encoder(str(tmp_path / "part.safetensors"))
 
 
-@current_stack
 @pytest.mark.parametrize("kind", ["silu resnet", "clip", "vit classifier"])
 def test_a_transformers_model_keeps_its_own_computation(tmp_path, photo, kind):
     import transformers as hf
@@ -214,9 +206,46 @@ def test_a_transformers_model_keeps_its_own_computation(tmp_path, photo, kind):
         Encoder(str(tmp_path))
 
 
-@current_stack
+def version_2_record(folder, encoder):
+    record = json.loads(record_text({"splits": {}, **encoder.describe()}))
+    return save(folder / "old.json", json.dumps(record | {"version": 2}))
+
+
+@pytest.mark.parametrize("kind", ["MobileViT", "EfficientNet"])
+def test_resizing_keeps_the_rest_of_the_preprocessing(tmp_path, photo, kind):
+    import transformers as hf
+
+    model = hf.ResNetModel(hf.ResNetConfig(3, 4, [8, 8], [1, 1])).eval()
+    model.save_pretrained(tmp_path)
+    getattr(hf, f"{kind}ImageProcessor")().save_pretrained(tmp_path)
+    # MobileViT takes blue first and no mean. EfficientNet divides by the deviation twice.
+    plain = squashed(photo, 48, *((0, 1) if kind == "MobileViT" else (0.5, 0.5)))
+    pixels = plain.flip(1) if kind == "MobileViT" else plain / 0.5
+    expected = model(pixels).pooler_output.flatten(1)
+    assert_encodes(tmp_path, photo, expected, resize="squash", size=48)
+
+    old = version_2_record(tmp_path, Encoder(str(tmp_path), "squash", 48))
+    expected = model(plain).pooler_output.flatten(1).detach()
+    np.testing.assert_allclose(encode_photos([photo], old), expected, atol=1e-4)
+
+
+def test_a_clip_vision_model_keeps_its_projection(tmp_path, photo):
+    import transformers as hf
+
+    model = hf.CLIPVisionModelWithProjection(hf.CLIPVisionConfig(**TINY_VIT, projection_dim=6))
+    model.eval().save_pretrained(tmp_path)
+    processor = hf.CLIPImageProcessor(size=32, crop_size=32)
+    processor.save_pretrained(tmp_path)
+    pixels = processor(Image.open(photo), return_tensors="pt").pixel_values
+    assert_encodes(tmp_path, photo, model(pixels).image_embeds)
+
+    model.visual_projection = torch.nn.Identity()
+    old = Encoder(str(tmp_path), stored={"version": 2})
+    found = encode_photos([photo], version_2_record(tmp_path, old))
+    np.testing.assert_allclose(found, model(pixels).image_embeds.detach(), atol=1e-4)
+
+
 def test_a_timm_model_keeps_its_own_preprocessing(tmp_path, photo):
-    timm = pytest.importorskip("timm")
     model = timm.create_model("test_vit").eval()
     model.pretrained_cfg |= {"mean": (0.1, 0.2, 0.3), "crop_pct": 0.5}
     timm.models._hub.save_for_hf(model, tmp_path, safe_serialization=True)
@@ -265,7 +294,7 @@ def test_weights_that_cannot_be_had_are_an_error(tmp_path, monkeypatch):
         raise URLError("no network")
 
     monkeypatch.setattr("torchvision.models.resnet101", offline)
-    monkeypatch.setattr("vgnsl_plugin.photos.networks.hf_hub_download", offline)
+    monkeypatch.setattr("vgnsl_plugin.encoders.networks.hf_hub_download", offline)
     save_file({"weight": torch.ones(1)}, tmp_path / "other.safetensors")
     for name, message in {
         "resnet101": "can't be used .*no network",

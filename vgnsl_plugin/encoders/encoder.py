@@ -1,7 +1,6 @@
 """Photos to feature vectors."""
 
 import hashlib
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, pairwise
@@ -13,18 +12,21 @@ import torch
 from PIL import Image
 from torchvision import transforms
 
-from vgnsl_plugin.corpora.record import read_record
+from vgnsl_plugin.encoders.networks import load_network
+from vgnsl_plugin.encoders.opening import open_photo
 from vgnsl_plugin.files import InputError, PathLike
-from vgnsl_plugin.photos.networks import load_network
-from vgnsl_plugin.photos.opening import open_photo
 
 _IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
 _LONGEST_STRIP = 100
-"""In shorter sides. The libraries enlarge a whole strip before cropping, which takes gigabytes."""
+"""The largest ratio of a photo's sides. The libraries would enlarge a longer strip to gigabytes."""
 
 
 class Encoder:
-    """A pretrained network with its own preprocessing, unless `resize` or `size` is given."""
+    """A pretrained network, given by name, folder or weights file, with its preprocessing.
+
+    `resize` ("crop" or "squash") and `size` replace the model's own resizing, and nothing else.
+    `stored` is the record of a corpus whose features are to be made again.
+    """
 
     def __init__(
         self,
@@ -33,14 +35,15 @@ class Encoder:
         size: int | None = None,
         device: str | None = None,
         stored: dict[str, Any] | None = None,
+        batch_size: int | None = None,
     ) -> None:
-        """`stored` is the record of a corpus whose features are to be matched."""
         self.name = str(Path(name).absolute()) if Path(name).exists() else name
         self.device = _usable_device(device)
         # Small batches stay in a CPU's cache.
-        self.batch_size = 4 if self.device.type == "cpu" else 128
+        self.batch_size = batch_size or (4 if self.device.type == "cpu" else 128)
         try:
-            module, stated, own = load_network(name, size, bool(stored and stored["version"] == 1))
+            version = stored["version"] if stored else None
+            module, stated, own, rest = load_network(name, size, version)
             self._network = module.eval().float().to(self.device)
             blank = Image.new("RGB", (64, 64))
             resize = resize or ("crop" if size or not own else "model")
@@ -49,10 +52,10 @@ class Encoder:
                 "size": size or (own(blank).shape[-1] if own else 224),
                 **{k: np.resize(stated.get(k, v), 3).tolist() for k, v in _IMAGENET.items()},
             }
-            if stored and resize != "model":
-                self.preprocessing = stored["preprocessing"]
-            self.transform = own if own and resize == "model" else _bilinear(**self.preprocessing)
-            self.width = self._run([torch.as_tensor(self.transform(blank))]).shape[1]
+            if stored and version in (1, 2) and resize != "model":  # these had only mean and std
+                self.preprocessing, rest = stored["preprocessing"], None
+            self.transform = own if resize == "model" else _bilinear(rest, **self.preprocessing)
+            self.width = self.encode([torch.as_tensor(self.transform(blank))]).shape[1]
         except Exception as error:  # three libraries, a download and a user's file can fail
             reason = " ".join(str(error).split())[:300] or type(error).__name__
             advice = "Give a torchvision, timm or Hugging Face name, a folder or a ResNet's weights"
@@ -63,18 +66,33 @@ class Encoder:
                 digest.update(key.encode() + tensor.cpu().numpy().tobytes())
         self.digest = digest.hexdigest()
 
+    @classmethod
+    def from_record(cls, record: dict[str, Any], source: PathLike, name: str | None) -> "Encoder":
+        """The encoder that a record from `source` describes. `name` replaces the recorded one."""
+        if "classes" in record["encoder"]:
+            raise InputError(source, "has features from object annotations, which no photo gives")
+        try:
+            name, digest = name or record["encoder"]["name"], record["encoder"]["weights_sha256"]
+            resize, size = record["preprocessing"]["resize"], record["preprocessing"]["size"]
+        except KeyError as error:
+            raise InputError(source, f"its record is damaged: it lacks {error}") from None
+        if resize not in ("model", "crop", "squash"):
+            raise InputError(source, f"its record has the unknown resizing {resize!r}")
+        encoder = cls(str(name), resize, None if resize == "model" else size, stored=record)
+        if (encoder.digest, encoder.preprocessing) != (digest, record["preprocessing"]):
+            raise InputError(source, f"was made with other weights or preprocessing than {name}")
+        return encoder
+
     def describe(self) -> dict[str, Any]:
         """The part of a corpus's record that says how its features were made."""
         encoder = {"name": self.name, "weights_sha256": self.digest, "width": self.width}
         return {"encoder": encoder, "preprocessing": self.preprocessing}
 
+    @torch.inference_mode()
     def encode(self, pixels: list[torch.Tensor]) -> np.ndarray:
         """From preprocessed photos, each (3, height, width), to float32 (photos, features)."""
-        alike = len({photo.shape for photo in pixels}) == 1
-        return self._run(pixels) if alike else np.concatenate([self._run([p]) for p in pixels])
-
-    @torch.inference_mode()
-    def _run(self, pixels: list[torch.Tensor]) -> np.ndarray:
+        if len({photo.shape for photo in pixels}) > 1:
+            return np.concatenate([self.encode([photo]) for photo in pixels])
         batch = torch.stack(pixels).to(self.device, memory_format=torch.channels_last)
         return self._network(batch).cpu().numpy()
 
@@ -104,44 +122,18 @@ class Encoder:
         return torch.as_tensor(self.transform(photo))
 
 
-def encode_photos(
-    photos: PathLike | Iterable[PathLike], corpus: PathLike, *, encoder: str | None = None
-) -> np.ndarray:
-    """Features made exactly as those of a prepared corpus: (width,) or (photos, width), float32.
+def _bilinear(rest: Any, resize: str, size: int, mean: list[float], std: list[float]) -> Any:
+    """Resize a photo, then apply `rest` or else `mean` and `std`.
 
-    `corpus` is its folder or its `corpus.json`. `encoder` says where the same weights are now.
+    "crop" scales the shorter side to 8/7 of `size` and keeps the centre, as for ImageNet.
     """
-    record = read_record(corpus)
-    if "classes" in record["encoder"]:
-        raise InputError(corpus, "has features from object annotations, which no photo gives")
-    try:
-        name, digest = str(record["encoder"]["name"]), record["encoder"]["weights_sha256"]
-        resize, size = record["preprocessing"]["resize"], record["preprocessing"]["size"]
-    except KeyError as error:
-        raise InputError(corpus, f"its record is damaged: it lacks {error}") from None
-    if resize not in ("model", "crop", "squash"):
-        raise InputError(corpus, f"its record has the unknown resizing {resize!r}")
-    model = Encoder(encoder or name, resize, None if resize == "model" else size, stored=record)
-    if (model.digest, model.preprocessing) != (digest, record["preprocessing"]):
-        raise InputError(corpus, f"was made with other weights or preprocessing than {model.name}")
-    paths = [Path(photos)] if isinstance(photos, str | os.PathLike) else list(map(Path, photos))
-    batches = [paths[i : i + model.batch_size] for i in range(0, len(paths), model.batch_size)]
-    rows = [np.zeros((0, model.width), np.float32)]
-    for batch, (features, failures) in zip(batches, model.encode_batches(batches)):
-        for index, cause in failures.items():
-            raise InputError(batch[index], cause)
-        rows.append(features)
-    return rows[1][0] if isinstance(photos, str | os.PathLike) else np.concatenate(rows)
-
-
-def _bilinear(resize: str, size: int, mean: list[float], std: list[float]) -> Any:
-    """`crop` scales the shorter side to 8/7 of `size` and keeps the centre, as for ImageNet."""
 
     def scale(photo: Image.Image) -> Image.Image:
         box = _central_box(*photo.size, size) if resize == "crop" else None
         return photo.resize((size, size), Image.Resampling.BILINEAR, box)
 
-    return transforms.Compose([scale, transforms.ToTensor(), transforms.Normalize(mean, std)])
+    steps = [rest] if rest else [transforms.ToTensor(), transforms.Normalize(mean, std)]
+    return transforms.Compose([scale, *steps])
 
 
 def _central_box(width: int, height: int, size: int) -> tuple[float, float, float, float]:

@@ -5,7 +5,7 @@ import json
 import logging
 import re
 from collections.abc import Callable
-from importlib.util import find_spec
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,8 +15,6 @@ from safetensors.torch import load_file
 from torch import nn
 from torchvision import models
 
-# Older stacks lack timm, and their transformers reads only pickles, which torch loads unsafely.
-_CURRENT = torch.__version__ >= "2.10"
 _TORCHVISION_KEYS: dict[str, Any] = {
     r"^(module\.)?(resnet\.)?": "",
     r"^embedder\.embedder": ".layer.0",
@@ -30,18 +28,20 @@ _TORCHVISION_KEYS: dict[str, Any] = {
 
 
 class Network(NamedTuple):
-    """`module` maps (photos, 3, height, width) to (photos, features).
+    """A model and its library's preprocessing, each of which takes one PIL image."""
 
-    `transform` is the library's preprocessing of one photo; `stated` has its mean and deviation.
+    module: nn.Module  # from (photos, 3, height, width) to (photos, width)
+    stated: dict[str, Any] = {}  # the "mean" and "std" that the model expects, if it says
+    transform: Callable[[Any], Any] | None = None  # the whole preprocessing
+    after_resizing: Callable[[Any], Any] | None = None  # the rest, if more than mean and std
+
+
+def load_network(name: str, size: int | None = None, version: int | None = None) -> Network:
+    """The model with this name, folder or weights file, for photos `size` pixels wide.
+
+    With the `version` of a stored corpus, it computes what it did then: version 1 ran all weights
+    in torchvision's ResNet, and version 2 left out a CLIP vision model's projection.
     """
-
-    module: nn.Module
-    stated: dict[str, Any] = {}
-    transform: Callable[[Any], Any] | None = None
-
-
-def load_network(name: str, size: int | None = None, plain_resnet: bool = False) -> Network:
-    """`plain_resnet` runs the weights in torchvision's ResNet, whatever their config says."""
     path = Path(name)
     if weights := {k.lower(): v for k, v in vars(models).items()}.get(f"{name}_weights"):
         return _torchvision(name, next(iter(weights)))  # the first release, as in 2019
@@ -54,17 +54,13 @@ def load_network(name: str, size: int | None = None, plain_resnet: bool = False)
         return path / base if path.is_dir() else Path(hf_hub_download(name, base))
 
     config = json.loads(found.read_bytes()) if (found := file("config.json")).exists() else {}
-    kind = config.get("architecture") or config.get("model_type")
-    if kind and _CURRENT and not plain_resnet:
-        if "architecture" not in config:
-            return _transformers(name)
-        if find_spec("timm"):
-            return _timm(f"{'local-dir' if path.is_dir() else 'hf-hub'}:{name}", size)
-    altered = any(config.get(f"downsample_in_{part}") for part in ("first_stage", "bottleneck"))
-    altered |= config.get("hidden_act", "relu") != "relu" and not plain_resnet
-    if altered or not re.fullmatch(r"(wide_)?resnex?t\d*(_\d+x\d+d|_2)?", kind or "resnet"):
-        raise ValueError(f"a {kind} that isn't a plain ResNet needs timm and torch 2.10")
-    return Network(_resnet(file("model.safetensors")), config.get("pretrained_cfg", {}))
+    if version == 1 or not {"architecture", "model_type"} & set(config):
+        return Network(_resnet(file("model.safetensors")), config.get("pretrained_cfg", {}))
+    if "architecture" in config:
+        return _timm(f"{'local-dir' if path.is_dir() else 'hf-hub'}:{name}", size)
+    saved_as = (config.get("architectures") or [""])[0]
+    projects = saved_as.endswith("VisionModelWithProjection") and version != 2
+    return _transformers(name, saved_as if projects else "AutoModel")
 
 
 def _torchvision(name: str, weights: Any) -> Network:
@@ -85,12 +81,12 @@ def _timm(name: str, size: int | None) -> Network:
     return Network(module, stated, timm.data.create_transform(**stated))
 
 
-def _transformers(name: str) -> Network:
-    from transformers import AutoImageProcessor, AutoModel
+def _transformers(name: str, model_class: str) -> Network:
+    import transformers
 
     # Its warning about missing weights would mislead: they are checked below.
     logging.getLogger("transformers.modeling_utils").setLevel(logging.ERROR)
-    model, report = AutoModel.from_pretrained(
+    model, report = getattr(transformers, model_class).from_pretrained(
         name, output_loading_info=True, trust_remote_code=False
     )
     if missing := [key for key in report["missing_keys"] if "pooler." not in key]:
@@ -103,13 +99,17 @@ def _transformers(name: str) -> Network:
     bare = Path(name).is_dir() and not Path(name, "preprocessor_config.json").exists()
     if bare and model.config.model_type == "resnet":
         return Network(_Pooled(model))
-    own = AutoImageProcessor.from_pretrained(name, use_fast=False, trust_remote_code=False)
+    own = transformers.AutoImageProcessor.from_pretrained(
+        name, use_fast=False, trust_remote_code=False
+    )
     mean, std = (own.image_mean, own.image_std) if getattr(own, "do_normalize", 0) else (0, 1)
 
-    def transform(photo: Any) -> Any:
-        return own(photo, input_data_format="channels_last").pixel_values[0]
+    def transform(photo: Any, **steps: bool) -> Any:
+        return own(photo, input_data_format="channels_last", **steps).pixel_values[0].copy()
 
-    return Network(_Pooled(model), {"mean": mean, "std": std}, transform)
+    resizing = [step for step in ("do_resize", "do_center_crop") if hasattr(own, step)]
+    rest = partial(transform, **dict.fromkeys(resizing, False))
+    return Network(_Pooled(model), {"mean": mean, "std": std}, transform, rest)
 
 
 class _Pooled(nn.Module):
@@ -123,8 +123,9 @@ class _Pooled(nn.Module):
         run = getattr(self.model, "get_image_features", self.model.forward)
         options = {"interpolate_pos_encoding"} & set(inspect.signature(run).parameters)
         output = run(pixel_values=pixels, **dict.fromkeys(options, True))
-        pooled = output if torch.is_tensor(output) else output.get("pooler_output")
-        if pooled is not None:
+        if torch.is_tensor(output):
+            return output
+        if (pooled := output.get("image_embeds", output.get("pooler_output"))) is not None:
             return pooled.flatten(1)
         states = output.last_hidden_state
         if states.ndim == 4:
@@ -134,8 +135,6 @@ class _Pooled(nn.Module):
 
 def _resnet(path: Path) -> nn.Module:
     """The torchvision ResNet that fits a bare state dict."""
-    if path.suffix != ".safetensors" and not _CURRENT:
-        raise ValueError("this torch can't load a pickle safely; use a .safetensors file")
     safe = path.suffix == ".safetensors"
     saved: Any = load_file(path) if safe else torch.load(path, "cpu", weights_only=True)
     state = {}
