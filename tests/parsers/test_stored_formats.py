@@ -13,35 +13,13 @@ from hypothesis import strategies as st
 
 from tests.conftest import FIXTURES
 from tests.support.commands import evaluate, predict
+from tests.support.samples import EXPECTED, SAMPLES, TOKENS, assert_as_expected, behaviour
 from vgnsl_plugin import InputError, load_parser, read_trees
 from vgnsl_plugin.evaluation.brackets import score_trees
 from vgnsl_plugin.parsers import storage
 from vgnsl_plugin.parsers.registry import KINDS
 
-SAMPLES = FIXTURES / "formats"
-EXPECTED = json.loads((SAMPLES / "expected.json").read_text())
 ARCHIVES = [name for name in EXPECTED if name.endswith(".tar.gz")]
-TOKENS = ["A", "dog", "is", "juggling", "on", "the", "unheard-of", "grass", "."]
-IMAGE = np.cos(np.arange(96)).tolist()
-
-
-def behaviour(parser):
-    (tree,) = parser.parse([TOKENS])
-    grounding = parser.ground(TOKENS, IMAGE) if parser.kind == "vgnsl" else []
-    return {
-        "kind": parser.kind,
-        "language": parser.language,
-        "tree": str(tree),
-        "knows": list(map(parser.knows, TOKENS)),
-        "confidences": tree.confidences,
-        "concreteness": list(map(parser.concreteness, TOKENS)),
-        "grounding": [value for score in grounding for value in score],
-    }
-
-
-def assert_as_expected(found, name):
-    for key, value in found.items():
-        assert value == pytest.approx(EXPECTED[name][key], abs=2e-4), key
 
 
 @pytest.mark.parametrize("name", EXPECTED)
@@ -148,3 +126,13 @@ def test_a_deeply_nested_description_is_refused():
     files = storage.to_files(load_parser("left")) | {"parser.json": b"[" * 200_000}
     with pytest.raises(InputError, match="model: is damaged"):
         storage.from_files(files, "model")
+
+
+@pytest.mark.parametrize("form", ["gztar", "zip"])
+@pytest.mark.parametrize("name", ["config.json", "parser.json", "parser.safetensors"])
+def test_a_small_archive_that_unpacks_to_a_huge_file_is_refused(form, name, tmp_path):
+    folder = shutil.copytree(SAMPLES / "parser-v1/trivial", tmp_path / "model")
+    with open(folder / name, "ab") as file:
+        file.truncate(40_000_000)
+    with pytest.raises(InputError, match=f"too large.*{name}.*40 MB"):
+        load_parser(shutil.make_archive(str(folder), form, folder))

@@ -1,6 +1,10 @@
 """The spaCy component's attributes, and the texts and pipelines that it must cope with."""
 
+import os
 import runpy
+import signal
+import subprocess
+import sys
 from itertools import pairwise
 
 import nltk
@@ -14,32 +18,15 @@ from spacy.training import Example
 from spacy.util import ignore_error
 
 from tests.conftest import ROOT
+from tests.support.pipelines import ANY_TEXT, described, pipeline, strings, texts, toy_pipeline
+from tests.support.samples import SAMPLES
 from tests.support.toy_parser import ToyParser
 from vgnsl_plugin import InputError, load_parser, read_trees
+from vgnsl_plugin.parsers.base import LanguageWarning
 from vgnsl_plugin.parsers.loading import bundled_names
 from vgnsl_plugin.parsers.storage import save_parser
 from vgnsl_plugin.text.tokenizer import tokenize
 from vgnsl_plugin.trees.escaping import escape
-
-
-def pipeline(model="right", language="en", **config):
-    nlp = spacy.blank(language)
-    nlp.add_pipe("vgnsl_parser", config={"model": model, **config})
-    return nlp
-
-
-def toy_pipeline():
-    nlp = pipeline()
-    nlp.get_pipe("vgnsl_parser")._parser = ToyParser()
-    return nlp
-
-
-def strings(doc):
-    return [sentence._.parse_string for sentence in doc.sents]
-
-
-def texts(spans):
-    return [span.text for span in spans]
 
 
 @pytest.fixture(scope="module")
@@ -50,12 +37,6 @@ def nlp():
 @pytest.fixture(scope="module")
 def default_nlp():
     return pipeline(None)
-
-
-@pytest.fixture
-def no_extensions(monkeypatch):
-    for name in ("span_extensions", "token_extensions"):
-        monkeypatch.setattr(spacy.tokens.underscore.Underscore, name, {})
 
 
 def test_benepars_attributes(nlp):
@@ -265,13 +246,47 @@ def test_a_model_of_another_language_warns(tmp_path):
         pipeline(None, "nl")
 
 
-@pytest.mark.parametrize("language", ["en", "de"])
+@pytest.mark.parametrize(("language", "model"), [("en", "grammar_coco"), ("de", "grammar_de")])
 @pytest.mark.filterwarnings("ignore:.*in a pipeline for")
-def test_the_language_chooses_the_default_model_and_no_socket_opens(language, monkeypatch):
+def test_the_language_chooses_the_default_model_and_no_socket_opens(language, model, monkeypatch):
     monkeypatch.setattr("socket.socket", None)
     words = ["ein", "mann", "and", "a", "dog", "in", "einem", "park"]
-    (expected,) = load_parser(f"grammar_{language}").parse([words])
-    assert strings(pipeline(None, language)(" ".join(words))) == [str(expected)]
+    (expected,) = load_parser(model).parse([words])
+    doc = pipeline(None, language)(" ".join(words))
+    assert strings(doc) == [str(expected)]
+    assert doc[:]._.tree.confidences == pytest.approx(expected.confidences, abs=6e-4)
+
+
+def test_text_in_another_language_warns_once(recwarn):
+    nlp = toy_pipeline()
+    nlp("A dog naps on a red sofa.")
+    assert not recwarn
+    nlp("Ein Hund liegt auf dem Sofa.")
+    list(nlp.pipe(["Собака спит на диване."]))
+    assert [warning.category for warning in recwarn] == [LanguageWarning]
+
+
+TORCH_IN_WORKERS = """
+import sys, spacy, torch
+torch.set_num_threads(2)
+nlp = spacy.blank("en")
+nlp.add_pipe("vgnsl_parser", config={"model": sys.argv[1]})
+texts = ["a dog naps on the grass"] * 200
+torch.ones(1 << 20).exp()  # starts OpenMP's threads, as a model of real size does
+trees = [[d[:]._.parse_string for d in nlp.pipe(texts, n_process=n)] for n in (1, 2)]
+assert trees[0] == trees[1] and torch.get_num_threads() == 2
+"""
+
+
+def test_a_torch_model_runs_in_worker_processes_with_threads_allowed():
+    environment = {k: v for k, v in os.environ.items() if not k.endswith("_NUM_THREADS")}
+    command = [sys.executable, "-c", TORCH_IN_WORKERS, SAMPLES / "parser-v1/prpn"]
+    with subprocess.Popen(command, env=environment, start_new_session=True) as process:
+        try:
+            assert process.wait(timeout=120) == 0
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)
+            raise
 
 
 @pytest.mark.parametrize("model", ["random", *(n for n in bundled_names() if n[-3:] != "_fr")])
@@ -341,10 +356,6 @@ def test_the_pipeline_can_be_analysed_and_initialised():
     assert "doc.spans" in nlp.analyze_pipes()["summary"]["vgnsl_parser"]["assigns"]
 
 
-PIECES = ["a", "dog", "t-shirt", "-", ".", "!", "(", ")", "\\", '"', " ", "  ", "\n", "\u00a0", "é"]
-ANY_TEXT = st.text() | st.lists(st.sampled_from(PIECES), max_size=25).map("".join)
-
-
 @given(ANY_TEXT)
 @settings(max_examples=300)
 def test_any_text_gets_one_well_formed_tree_a_sentence(default_nlp, text):
@@ -362,11 +373,6 @@ def test_any_text_gets_one_well_formed_tree_a_sentence(default_nlp, text):
             children = list(span._.children)
             assert [t.i for child in children for t in child] == [t.i for t in span]
             assert len(children) > 1 and all(child._.parent == span for child in children)
-
-
-def described(doc):
-    phrases = [(p.start, p.end, p._.confidence) for p in doc.spans["constituents"]]
-    return strings(doc), phrases
 
 
 @given(st.lists(ANY_TEXT, min_size=1, max_size=4))

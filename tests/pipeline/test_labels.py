@@ -12,8 +12,7 @@ from spacy import displacy
 from spacy.tokens import Doc, DocBin
 
 from tests.conftest import FIXTURES
-from tests.pipeline.test_component import ANY_TEXT, no_extensions, pipeline, strings, texts  # noqa: F401
-from tests.pipeline.test_saving import RELOADS
+from tests.support.pipelines import ANY_TEXT, RELOADS, pipeline, strings, texts
 from vgnsl_plugin import load_parser
 from vgnsl_plugin.parsers.labelled import LabelledParser, PhraseArrays
 from vgnsl_plugin.pipeline import register_extensions
@@ -121,10 +120,23 @@ def test_displacy_shows_labels_and_no_links(nlp):
     assert "href" not in html and "0.5" not in re.sub("<[^>]*>", "", html)
 
 
+@pytest.mark.parametrize("options", [{}, {"options": {"spans_key": "constituents"}}])
+def test_displacy_draws_each_sentence_with_its_own_phrases(nlp, options):
+    sentences = list(nlp(TEXT).sents)
+    html = displacy.render(sentences, style="span", **options)
+    assert re.findall(r">\s*([A-Z]+)\s*<", html) == [label for label, *_ in PHRASES]
+    last = displacy.render(sentences[1], style="span", **options)
+    assert re.sub("<[^>]*>", " ", last).split() == ["Yes", "INTJ"]
+
+
+def test_displacy_still_draws_its_own_default_group(nlp):
+    doc = nlp(TEXT)
+    doc.spans["sc"] = [doc.char_span(0, 4, label="ANIMAL")]
+    assert re.findall(r">\s*([A-Z]+)\s*<", displacy.render(doc, style="span")) == ["ANIMAL"]
+
+
 @pytest.mark.parametrize("reload", RELOADS)
 def test_labels_survive_every_round_trip(nlp, reload):
-    if reload is RELOADS[0] and spacy.__version__.startswith("3.3."):
-        pytest.skip("this spaCy's Doc.to_bytes leaves out the strings of span labels")
     assert described(reload(nlp(TEXT))) == (STRINGS, PHRASES)
 
 

@@ -15,8 +15,8 @@ from spacy.cli.package import package
 from spacy.tokens import Doc, DocBin
 
 from tests.conftest import FIXTURES
-from tests.parsers.test_stored_formats import EXPECTED, TOKENS, assert_as_expected, behaviour
-from tests.pipeline.test_component import described, no_extensions, pipeline, strings, toy_pipeline  # noqa: F401
+from tests.support.pipelines import RELOADS, described, pipeline, strings, texts, toy_pipeline
+from tests.support.samples import EXPECTED, TOKENS, assert_as_expected, behaviour
 from vgnsl_plugin import InputError, load_parser
 from vgnsl_plugin.parsers.storage import save_parser
 from vgnsl_plugin.pipeline import register_extensions
@@ -30,18 +30,6 @@ def archive(tmp_path):
     return tmp_path / "model.tar.gz"
 
 
-RELOADS = [
-    lambda doc: Doc(spacy.vocab.Vocab()).from_bytes(doc.to_bytes()),
-    lambda doc: next(DocBin(docs=[doc]).get_docs(spacy.vocab.Vocab())),
-    lambda doc: next(DocBin(docs=[doc], store_user_data=True).get_docs(doc.vocab)),
-    lambda doc: pickle.loads(pickle.dumps(doc)),
-    lambda doc: doc.copy(),
-    lambda doc: Doc.from_docs([doc]),
-]
-if hasattr(Doc, "from_json"):
-    RELOADS.append(lambda doc: Doc(spacy.vocab.Vocab()).from_json(doc.to_json()))
-
-
 @pytest.mark.parametrize("reload", RELOADS)
 def test_a_doc_keeps_its_trees_and_confidences(reload):
     doc = toy_pipeline()(TEXT)
@@ -49,18 +37,33 @@ def test_a_doc_keeps_its_trees_and_confidences(reload):
 
 
 @pytest.mark.parametrize("reload", RELOADS)
-@pytest.mark.parametrize("copied", [False, True])
-def test_a_doc_whose_tokens_were_merged_is_saved_with_its_trees(reload, copied):
-    if copied and spacy.__version__.startswith("3.3."):
-        pytest.skip("this spaCy copies span groups by saving and loading them")
-    doc = toy_pipeline()("Cats love New York")
-    doc = doc.copy() if copied else doc
+@pytest.mark.parametrize("load", [lambda doc: doc, *RELOADS[:2]])
+def test_a_doc_whose_tokens_were_merged_is_saved_with_its_trees(reload, load):
+    doc = load(toy_pipeline()("Cats love New York"))
     with doc.retokenize() as retokenizer:
         retokenizer.merge(doc[2:])
     assert described(reload(doc)) == (
         ["(X (XX Cats) (X (XX love) (XX New_York)))"],
         [(0, 3, 0.25), (1, 3, 0.333)],
     )
+
+
+@pytest.mark.parametrize("load", RELOADS)
+def test_the_spans_of_a_loaded_doc_stay_on_their_words_after_a_split(load):
+    doc = load(toy_pipeline()("NewYork cats chase mice"))
+    before = texts(doc.spans["constituents"])
+    with doc.retokenize() as retokenizer:
+        retokenizer.split(doc[0], ["New", "York"], heads=[(doc[0], 1), doc[1]])
+    saved_again = RELOADS[1](doc)
+    assert texts(saved_again.spans["constituents"]) == texts(doc.spans["constituents"]) == before
+
+
+def test_a_saved_pipeline_keeps_its_model_when_the_default_changes(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("vgnsl_plugin.parsers.loading.DEFAULT_ENGLISH", "grammar_en")
+        pipeline(None).to_disk(tmp_path)
+    expected = described(pipeline("grammar_en")(TEXT))
+    assert described(spacy.load(tmp_path)(TEXT)) == expected != described(pipeline(None)(TEXT))
 
 
 def test_joined_docs_keep_their_confidences_and_unparsed_parts_say_so():

@@ -12,7 +12,7 @@ import pytest
 
 from tests.conftest import FIXTURES, ROOT
 from tests.support.commands import allennlp, metrics_of
-from vgnsl_plugin import InputError, Parser, Tree, load_parser, read_trees
+from vgnsl_plugin import InputError, load_parser, read_trees
 from vgnsl_plugin.evaluation.brackets import score_trees
 from vgnsl_plugin.parsers import storage
 
@@ -63,20 +63,3 @@ def test_a_stored_file_cannot_name_code():
     files["parser.json"] = files["parser.json"].replace(b'"trivial"', path)
     with pytest.raises(InputError, match="is missing"):
         storage.from_files(files, "model")
-
-
-def test_a_subclass_with_the_first_releases_method_names_still_saves():
-    class Flat(Parser):
-        kind = "flat"
-
-        def parse(self, sentences):
-            return [Tree.from_spans(tokens, []) for tokens in sentences]
-
-        def _state(self):
-            return {"width": 3}, {}
-
-        @classmethod
-        def _from_state(cls, settings, arrays):
-            return cls()
-
-    assert b'"width": 3' in storage.to_files(Flat())["parser.json"]

@@ -1,12 +1,11 @@
 """Imports point one way, and what everyone runs stays light."""
 
 import ast
-import subprocess
-import sys
 
 import pytest
 
 from tests.conftest import FIXTURES, ROOT
+from tests.support.imports import HEAVY, modules_after
 
 PACKAGE = ROOT / "vgnsl_plugin"
 # Each may import those after it.
@@ -16,7 +15,6 @@ LAYERS = [
 ]
 HIGHEST_FORBIDDEN = {"allennlp": "pipeline", "numba": "photos", "torch": "evaluation"}
 HIGHEST_FORBIDDEN |= {"spacy": "trees", "transformers": "evaluation"}
-HEAVY = {"allennlp", "numba", "spacy", "torch", "transformers"}
 
 
 def imported_by(path):
@@ -47,13 +45,6 @@ def test_imports_point_down():
             if upward or forbidden:
                 wrong.append(f"{path.relative_to(ROOT)} imports {'.'.join([top, *rest])}")
     assert not wrong
-
-
-def modules_after(code):
-    script = f"import atexit, sys\natexit.register(lambda: print('\\n', *sys.modules))\n{code}"
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return set(done.stdout.splitlines()[-1].split())
 
 
 def test_a_blank_pipeline_finds_the_factory_and_imports_nothing_heavy():

@@ -3,29 +3,46 @@
 import linecache
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
 
 # Reassociation lets sums vectorise. Infinities and NaNs keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
 
 
+class _OptionalCache(FunctionCache):
+    """Numba's cache on disk, except that a damaged file or a full disk only costs a compilation."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # unpickling a damaged file can raise anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(Exception):  # it reads the index too, which may be damaged and read-only
+            super().save_overload(signature, compiled)
+
+
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile on first use, and cache on disk where there is a place to write."""
-    # Numba's cache notices changes to the kernel's own file only, so its name tells of the others.
+    # Numba notices edits to the kernel's own file only. A checksum in its name covers its helpers.
     sources = ("".join(linecache.getlines(path)) for path in sorted(_helper_files(function, set())))
     function.__qualname__ += f"_{zlib.crc32(''.join(sources).encode()):08x}"
-    options = {"fastmath": _FAST_MATH, "nogil": True, "error_model": "numpy"}
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:
-        return numba.njit(**options)(function)
+    compiled = numba.njit(fastmath=_FAST_MATH, nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError, OSError):  # no folder can be written
+        compiled._cache = _OptionalCache(function)
+    return compiled
 
 
 def _helper_files(function: Any, found: set[str]) -> set[str]:
-    """Add its file, and those of the kernels, helpers and intrinsics that its module can reach."""
+    """The function's file, and the files of all compiled helpers that its module can call."""
     found.add(function.__code__.co_filename)
     for value in list(function.__globals__.values()):
         helper = type(value).__module__.startswith("numba.") and getattr(value, "__wrapped__", None)
@@ -35,12 +52,13 @@ def _helper_files(function: Any, found: set[str]) -> set[str]:
 
 
 def inlined(function: Callable[..., Any]) -> Any:
-    """For small helpers of kernels."""
+    """Compile a small helper into each kernel that calls it."""
     return numba.njit(inline="always", fastmath=_FAST_MATH, error_model="numpy")(function)
 
 
 @inlined
 def dot(a: np.ndarray, b: np.ndarray) -> np.float32:
+    """The inner product of two vectors."""
     total = np.float32(0)
     for i in range(len(a)):
         total += a[i] * b[i]
@@ -49,22 +67,26 @@ def dot(a: np.ndarray, b: np.ndarray) -> np.float32:
 
 @inlined
 def inverse_norm(vector: np.ndarray) -> np.float32:
+    """1 / |vector|, kept finite for a vector of zeros."""
     return np.float32(1) / max(np.sqrt(dot(vector, vector)), np.float32(1e-6))
 
 
 @inlined
 def add_scaled(target: np.ndarray, scale: np.float32, source: np.ndarray) -> None:
+    """`target += scale * source`, with no temporary array."""
     for i in range(len(target)):
         target[i] += scale * source[i]
 
 
 @inlined
 def set_scaled(target: np.ndarray, scale: np.float32, source: np.ndarray) -> None:
+    """`target[:] = scale * source`, with no temporary array."""
     for i in range(len(target)):
         target[i] = scale * source[i]
 
 
 @inlined
 def clear(target: np.ndarray) -> None:
+    """`target[:] = 0`, which Numba compiles to slower code."""
     for i in range(len(target)):
         target[i] = 0

@@ -1,12 +1,14 @@
-"""The protocol behind which every system stands: tokens in, trees out."""
+"""The interface that every trained parser has: tokens in, trees out."""
 
 from __future__ import annotations
 
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from vgnsl_plugin.files import InputError
+from vgnsl_plugin.text.languages import looks_foreign
 from vgnsl_plugin.trees.tree import Span, Tree
 
 if TYPE_CHECKING:
@@ -14,6 +16,10 @@ if TYPE_CHECKING:
 
 Settings = dict[str, Any]
 Arrays = dict[str, "np.ndarray"]
+
+
+class LanguageWarning(UserWarning):
+    """The text is plainly not in the model's language."""
 
 
 class PhraseScore(NamedTuple):
@@ -34,10 +40,7 @@ class Parser(ABC):
     language: str | None = None
     """The spaCy code of the language that it was trained on; None if any will do."""
 
-    def __init_subclass__(cls) -> None:
-        for name, former in (("to_state", "_state"), ("from_state", "_from_state")):
-            if former in vars(cls):  # a subclass written for version 0.1.0
-                setattr(cls, name, vars(cls)[former])
+    _warned_of_language = False
 
     @abstractmethod
     def parse(self, sentences: Sequence[Sequence[str]]) -> list[Tree]:
@@ -50,6 +53,17 @@ class Parser(ABC):
         raise InputError(
             f"the {self.kind} model", "can't be given spans; use a grammar or a labelled model"
         )
+
+    def check_language(self, texts: Sequence[str | Sequence[str]]) -> None:
+        """Warn, once for this parser, if a batch of texts or token lists is in another language."""
+        if not self._warned_of_language and looks_foreign(texts, self.language):
+            self._warned_of_language = True
+            warnings.warn(
+                f"the text does not look like the model's language, {self.language!r}, so its "
+                "trees will be poor. Choose a model of the text's language, or train one",
+                LanguageWarning,
+                stacklevel=2,
+            )
 
     def knows(self, token: str) -> bool:
         """Whether the token is in the parser's word list."""

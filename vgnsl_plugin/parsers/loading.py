@@ -4,13 +4,16 @@ import os
 from pathlib import Path
 
 from vgnsl_plugin.files import InputError
+from vgnsl_plugin.parsers import forking  # noqa: F401 (it must note the process before any fork)
 from vgnsl_plugin.parsers.base import Parser
 from vgnsl_plugin.parsers.trivial import SHAPES, TrivialParser
 
 BUNDLED = Path(__file__).parents[1] / "bundled"
+DEFAULT_ENGLISH = "grammar_coco"  # not grammar_en, which is for non-commercial use only
 
 
 def bundled_names() -> list[str]:
+    """The names of the models that come with the package."""
     return sorted(path.parent.name for path in BUNDLED.glob("*/parser.json"))
 
 
@@ -18,15 +21,16 @@ def load_parser(model: str | os.PathLike[str] | None = None, language: str = "en
     """Load a parser, without AllenNLP and without the network.
 
     `model` is a `model.tar.gz`, a training folder, the name of a bundled model, or `left`,
-    `right`, `right_punct` or `random`. Without it, `language` chooses the bundled grammar.
-    Names win over files; write `./left` for a file of that name.
+    `right`, `right_punct` or `random`. Without it, `language` chooses the bundled grammar:
+    `grammar_de`, `grammar_fr`, or else `grammar_coco`. For a file called `left`, write `./left`.
 
     >>> print(load_parser("right").parse([["a", "cat", "sleeps"]])[0])
     (X (XX a) (X (XX cat) (XX sleeps)))
     """
     names = bundled_names()
     if model is None:
-        model = f"grammar_{language}" if f"grammar_{language}" in names else "grammar_en"
+        has_own = language != "en" and f"grammar_{language}" in names
+        model = f"grammar_{language}" if has_own else DEFAULT_ENGLISH
     if isinstance(model, str) and model in SHAPES:
         return TrivialParser(model)
     path = BUNDLED / model if isinstance(model, str) and model in names else Path(model)

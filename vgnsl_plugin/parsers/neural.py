@@ -8,6 +8,7 @@ import torch
 
 from vgnsl_plugin.parsers.base import Arrays, Parser, Settings, check_shapes
 from vgnsl_plugin.parsers.batches import check_tokenised
+from vgnsl_plugin.parsers.forking import avoid_torch_hang
 from vgnsl_plugin.text.punctuation import body_length
 from vgnsl_plugin.text.words import PADDING, WordList
 from vgnsl_plugin.trees import decoding
@@ -56,6 +57,7 @@ class NeuralParser(Parser):
     ) -> Iterator[tuple[list[int], torch.Tensor, torch.Tensor]]:
         """Batches of similar length: indices into `sentences`, ids (batch, tokens), lengths."""
         check_tokenised(sentences)
+        avoid_torch_hang()
         ranked = sorted(range(len(sentences)), key=lambda place: -len(sentences[place]))
         at_once = _TOKENS_AT_ONCE if self._device.type == "cpu" else _TOKENS_AT_ONCE_ON_A_GPU
         start = 0

@@ -16,6 +16,7 @@ import safetensors.numpy
 from vgnsl_plugin.files import InputError, PathLike, replacing
 from vgnsl_plugin.parsers.archives import read_members
 from vgnsl_plugin.parsers.base import Arrays, Parser, Settings
+from vgnsl_plugin.parsers.forking import avoid_torch_hang
 from vgnsl_plugin.parsers.registry import UnavailableKind, parser_class
 from vgnsl_plugin.text.words import NORMALISATION
 
@@ -24,16 +25,17 @@ VERSION = 1
 DESCRIPTION_FILE = "parser.json"
 ARCHIVE_FILE = "model.tar.gz"
 ARRAYS_FILE = "parser.safetensors"
-_CONFIG = "config.json"  # AllenNLP's
 
 
 def describe(parser: Parser) -> tuple[Settings, Arrays]:
+    """The parser's kind, language and settings as JSON values, and its arrays by name."""
     settings, arrays = parser.to_state()
     return {"kind": parser.kind, "language": parser.language, "settings": settings}, arrays
 
 
 def rebuild(description: Settings, arrays: Arrays) -> Parser:
     """The inverse of `describe`."""
+    avoid_torch_hang()
     parser = parser_class(description["kind"]).from_state(description["settings"], arrays)
     parser.language = description["language"]
     return parser
@@ -113,18 +115,16 @@ def read_files(path: PathLike) -> dict[str, bytes]:
     if (source / ARCHIVE_FILE).is_file() and not (source / DESCRIPTION_FILE).exists():
         source /= ARCHIVE_FILE
     wanted = (DESCRIPTION_FILE, ARRAYS_FILE)
-    files = read_members(source.parent if source.name in wanted else source, (*wanted, _CONFIG))
+    files = read_members(source.parent if source.name in wanted else source, wanted)
     folders = sorted(name.parent for name in files if name.name == DESCRIPTION_FILE)
     if len(folders) > 1 and PurePosixPath() not in folders:
         some = ", ".join(map(str, folders[:3]))
         raise InputError(source, f"holds several models ({some}); unpack it and name one")
     folder = folders[0] if folders else PurePosixPath()
     if missing := [name for name in wanted if folder / name not in files]:
-        cause = f"is not a vgnsl_plugin model: it has no {' or '.join(missing)}"
-        if folder / _CONFIG in files:
-            cause += (
-                ". If its training was interrupted, finish it by repeating the `allennlp train` "
-                "command with --recover"
-            )
-        raise InputError(source, cause)
+        raise InputError(
+            source,
+            f"is not a vgnsl_plugin model: it has no {' or '.join(missing)}. If its training was "
+            "interrupted, finish it by repeating the `allennlp train` command with --recover",
+        )
     return {name: files[folder / name] for name in wanted}

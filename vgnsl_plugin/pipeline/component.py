@@ -15,6 +15,7 @@ from spacy.vocab import Vocab
 from vgnsl_plugin.files import InputError
 from vgnsl_plugin.parsers import storage
 from vgnsl_plugin.parsers.base import Parser
+from vgnsl_plugin.parsers.forking import avoid_torch_hang
 from vgnsl_plugin.parsers.labelled import LabelledParser
 from vgnsl_plugin.parsers.loading import load_parser
 from vgnsl_plugin.pipeline import doc_trees, extensions, noun_chunks
@@ -32,11 +33,14 @@ class Parse(NamedTuple):
     spans: list[Span]
     confidences: list[float] | None
     labels: list[str] | None
-    token_lengths: list[int]
 
 
 class ConstituencyParser:
-    """Gives every sentence of a doc a tree. Add it with `nlp.add_pipe("vgnsl_parser")`."""
+    """Gives every sentence of a doc a tree. Add it with `nlp.add_pipe("vgnsl_parser")`.
+
+    `model` is a name or path for `load_parser`, and `prefix` goes before the names of the
+    attributes, span groups and scores. The methods are those of spaCy's `Pipe`.
+    """
 
     def __init__(
         self,
@@ -80,7 +84,7 @@ class ConstituencyParser:
         return parser
 
     def _prepare(self, vocab: Vocab) -> None:
-        """Give a vocab what its docs need of the model, also those from another process."""
+        """Let the vocab's docs reach the model and its noun chunks, even docs that were loaded."""
         # `Token._.concreteness` needs the model, and a token refers only to its vocab.
         vocab.cfg[self._key] = self  # type: ignore[attr-defined]
         if isinstance(self._parser, LabelledParser):
@@ -98,6 +102,7 @@ class ConstituencyParser:
         return doc
 
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = 1000) -> Iterator[Doc]:
+        """Parse the docs, `batch_size` of them in each call of the model."""
         for docs in minibatch(stream, size=batch_size):
             try:
                 self.set_annotations(docs, self.predict(docs))
@@ -108,51 +113,58 @@ class ConstituencyParser:
 
     def predict(self, docs: Sequence[Doc]) -> list[Parse]:
         """Parse the sentences of all the docs as one batch, without modifying the docs."""
-        boundaries, words, extents, lengths = [], [], [], []
+        boundaries, words, extents = [], [], []
         for doc in docs:
             texts = [token.text for token in doc]
-            lengths.append(list(map(len, texts)))
             boundaries.append(find_sentences(doc, texts))
             for start, end in boundaries[-1]:
                 sentence_words, sentence_extents = regroup(doc, start, texts[start:end])
                 words.append(sentence_words)
                 extents.append(sentence_extents)
+        avoid_torch_hang()
+        self.parser.check_language(words)
         parsed = zip(self.parser.parse(words), extents)
         join = _join_labelled if isinstance(self.parser, LabelledParser) else _join
-        return [Parse(own, *join(own, parsed), sizes) for own, sizes in zip(boundaries, lengths)]
+        return [Parse(own, *join(own, parsed)) for own in boundaries]
 
     def set_annotations(self, docs: Sequence[Doc], parses: Sequence[Parse]) -> None:
+        """Store the sentences and trees that `predict` found."""
         # The docs' vocab differs from ours if the component was sourced from another pipeline.
         for vocab in {doc.vocab for doc in docs}:
             self._prepare(vocab)
         for doc, parse in zip(docs, parses):
             set_sentences(doc, parse.sentences)
-            doc_trees.store(
-                doc, self._key, parse.spans, parse.confidences, parse.labels, parse.token_lengths
-            )
+            doc_trees.store(doc, self._key, parse.spans, parse.confidences, parse.labels)
             if parse.labels is not None:
                 doc.noun_chunks_iterator = noun_chunks.wrapped(doc.noun_chunks_iterator, self._key)  # type: ignore[attr-defined]
 
     def score(self, examples: Iterable[Example], **settings: Any) -> dict[str, Any]:
+        """Bracket precision, recall and F1 against the examples' gold phrases."""
         return self.scorer(examples, **settings | {"key": self._key}) if self.scorer else {}
 
     def get_error_handler(self) -> Callable[..., Any]:
+        """The function that `pipe` calls when a batch fails."""
         return self._error_handler
 
     def set_error_handler(self, error_handler: Callable[..., Any]) -> None:
+        """Set that function, as `nlp.set_error_handler` does."""
         self._error_handler = error_handler
 
     def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        """Write the model's weights into a folder."""
         storage.save_parser(self.parser, path)
 
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> "ConstituencyParser":
+        """Replace the model by the one that `to_disk` wrote."""
         self._adopt(storage.from_files(storage.read_files(path), path))
         return self
 
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        """The files of `to_disk`, as one msgpack message."""
         return srsly.msgpack_dumps(storage.to_files(self.parser))
 
     def from_bytes(self, data: bytes, *, exclude: Iterable[str] = ()) -> "ConstituencyParser":
+        """Replace the model by the one from `to_bytes`."""
         source = f"the bytes given to {self.name}"
         try:
             files = srsly.msgpack_loads(data)

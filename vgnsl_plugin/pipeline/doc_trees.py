@@ -11,31 +11,29 @@ span's `id`.
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 from itertools import pairwise, repeat
-from typing import TypeVar
-from weakref import WeakKeyDictionary, ref
+from weakref import WeakKeyDictionary
 
 from spacy.strings import get_string_id
 from spacy.tokens import Doc
 from spacy.tokens import Span as DocSpan
 
-from vgnsl_plugin.pipeline.span_group import TreeGroup, refit, token_bounds
+from vgnsl_plugin.pipeline.retokenizing import refit
 from vgnsl_plugin.trees.tree import PHRASE_LABEL, Span
-
-T = TypeVar("T")
 
 _STEPS = 1000
 _CONFIDENCE_TEXTS = [f"{step / _STEPS:.3f}" for step in range(_STEPS + 1)]
 
 
 def spans_key(prefix: str) -> str:
+    """The name of the span group that holds a component's trees."""
     return f"{prefix}constituents"
 
 
 def labelled_key(key: str) -> str:
+    """The name of the group that holds the confidences of labelled trees."""
     return f"{key}_v2"
 
 
@@ -45,19 +43,18 @@ def store(
     spans: Sequence[Span],
     confidences: Sequence[float] | None,
     labels: Sequence[str] | None,
-    token_lengths: list[int],
 ) -> None:
+    """Put the spans, in pre-order, into `doc.spans[key]`. Confidences keep three decimals."""
     texts: Iterable[str | int] = repeat(0)
     if confidences is not None:
         texts = [_CONFIDENCE_TEXTS[round(value * _STEPS)] for value in confidences]
 
     def store_group(name: str, names: Iterable[str | int], kb_ids: Iterable[str | int]) -> None:
         # By position, since a keyword doubles the cost of making a span.
-        group = [
+        doc.spans[name] = [
             DocSpan(doc, start, end, label, None, None, kb_id)
             for (start, end), label, kb_id in zip(spans, names, kb_ids)
         ]
-        doc.spans[name] = TreeGroup(doc, name, group, token_lengths)
 
     if labels is None:
         store_group(key, repeat(doc.vocab.strings.add(PHRASE_LABEL)), texts)
@@ -73,20 +70,14 @@ def _confidence_by_id() -> dict[int, float]:
     return {get_string_id(text): float(text) for text in _CONFIDENCE_TEXTS}
 
 
-class _Retokenised(Exception):
-    """The index is of tokens that have since been merged or split."""
-
-
 class Phrases:
-    """An index of a doc's stored constituents, with only a weak reference to the doc.
+    """An index of a doc's stored constituents, by their (start, end) token offsets.
 
     `confidences` has every phrase, and `labels` those of labelled trees.
     """
 
     def __init__(self, doc: Doc, key: str) -> None:
-        self._doc = ref(doc)
         self._group = doc.spans[key]
-        self._starts, self._ends = token_bounds(doc)
         stored, labelled = _by_offsets(doc, key), _by_offsets(doc, labelled_key(key))
         self._sizes = (len(doc), len(self._group))
         self.labels = {at: span.label_ for at, span in stored.items() if at in labelled}
@@ -94,17 +85,6 @@ class Phrases:
             at: _confidence_by_id().get(labelled.get(at, span).kb_id) for at, span in stored.items()
         }
         self._order = sorted(stored, key=_preorder)
-
-    def _checked(self, spans: list[Span]) -> list[Span]:
-        """Return the spans, or raise if retokenising has moved any of them."""
-        doc = self._doc()
-        for start, end in spans:
-            if doc is not None and start < end:
-                last = doc[end - 1]
-                now = doc[start].idx, last.idx + len(last)
-                if now != (self._starts[start], self._ends[end - 1]):
-                    raise _Retokenised
-        return spans
 
     @cached_property
     def _links(self) -> tuple[dict[Span, Span], dict[Span, list[Span]]]:
@@ -122,39 +102,38 @@ class Phrases:
         return parents, children
 
     def is_current(self, doc: Doc, key: str) -> bool:
-        return doc.spans[key] is self._group and (len(doc), len(self._group)) == self._sizes
+        """Whether the doc still has the span group from which this index was made."""
+        return doc.spans.get(key) is self._group and (len(doc), len(self._group)) == self._sizes
 
     def __contains__(self, span: Span) -> bool:
-        self._checked([span])
         return span in self.confidences or span in self._links[0]
 
     def parent(self, span: Span) -> Span | None:
-        parent = self._links[0].get(span)
-        return parent and self._checked([parent])[0]
+        """The smallest phrase around the constituent; None for a sentence."""
+        return self._links[0].get(span)
 
     def children(self, span: Span) -> list[Span]:
-        return self._checked(self._links[1].get(span, []))
+        """The phrases and bare tokens directly below the constituent."""
+        return self._links[1].get(span, [])
 
     def within(self, span: Span) -> list[Span]:
         """The phrases of this constituent's subtree, itself included, in pre-order."""
         first = bisect_left(self._order, _preorder(span), key=_preorder)
-        return self._checked(self._order[first : bisect_left(self._order, (span[1], 0), first)])
+        return self._order[first : bisect_left(self._order, (span[1], 0), first)]
 
     def constituents(self, span: Span) -> list[Span]:
+        """`within`, and the single tokens too."""
         return _with_tokens(self.within(span), *span)
 
     def innermost(self, label: str) -> list[Span]:
         """The phrases with this label that hold no other such phrase, from left to right."""
-        spans = self._checked([span for span in self._order if self.labels.get(span) == label])
+        spans = [span for span in self._order if self.labels.get(span) == label]
         after_all = (self._sizes[0], 0)
         return [span for span, after in pairwise([*spans, after_all]) if after[0] >= span[1]]
 
 
 def _by_offsets(doc: Doc, key: str) -> dict[Span, DocSpan]:
-    if key not in doc.spans:
-        return {}
-    refit(doc.spans[key])
-    return {(span.start, span.end): span for span in doc.spans[key] if len(span)}
+    return {(span.start, span.end): span for span in doc.spans.get(key, ()) if len(span)}
 
 
 def _preorder(span: Span) -> tuple[int, int]:
@@ -168,15 +147,22 @@ def _with_tokens(spans: list[Span], start: int, end: int) -> list[Span]:
 _INDEXED: WeakKeyDictionary[Doc, dict[str, Phrases]] = WeakKeyDictionary()
 
 
-def read(doc: Doc, key: str, look_up: Callable[[Phrases], T]) -> T:
-    """Call `look_up` on the doc's index. It is cached, so a look-up takes constant time."""
+def read(doc: Doc, key: str) -> Phrases:
+    """The index of the doc's trees. It is cached, so a look-up takes constant time."""
     indexed = _INDEXED.setdefault(doc, {})
-    if key in indexed and key in doc.spans and indexed[key].is_current(doc, key):
-        with suppress(_Retokenised):
-            return look_up(indexed[key])
-    _check_layout(doc, key)
-    indexed[key] = Phrases(doc, key)
-    return look_up(indexed[key])
+    if key not in indexed or not indexed[key].is_current(doc, key):
+        _check_layout(doc, key)
+        follow_tokens(doc, key)  # it may have been retokenised in a process without our hooks
+        indexed[key] = Phrases(doc, key)
+    return indexed[key]
+
+
+def follow_tokens(doc: Doc, key: str) -> None:
+    """Move the doc's trees, if it has any, to its present tokens."""
+    _INDEXED.get(doc, {}).pop(key, None)
+    for name in (key, labelled_key(key)):
+        if name in doc.spans:
+            refit(doc.spans[name])
 
 
 def _check_layout(doc: Doc, key: str) -> None:

@@ -2,35 +2,29 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from itertools import accumulate, compress
-from typing import Any, TypeVar
+from typing import Any
 
-from spacy.tokens import Doc, Token
 from spacy.tokens import Span as DocSpan
+from spacy.tokens import Token
 
+from vgnsl_plugin.pipeline import hooks
 from vgnsl_plugin.pipeline.doc_trees import Phrases, read, spans_key
 from vgnsl_plugin.trees.tree import PHRASE_LABEL, WORD_LABEL, Span, Tree
 
-T = TypeVar("T")
 
-
-def _read(item: DocSpan | Token, key: str, look_up: Callable[[Phrases, Span], T]) -> T:
+def _find(item: DocSpan | Token, key: str) -> tuple[Phrases, Span]:
+    """The index of the item's doc, and the item's token offsets. It must be a constituent."""
     span = (item.i, item.i + 1) if isinstance(item, Token) else (item.start, item.end)
-
-    def checked(phrases: Phrases) -> T:
-        if span[1] > len(item.doc):
-            raise ValueError(
-                "This span is from before tokens were merged. Take it from the doc again"
-            )
-        if span not in phrases:
-            raise ValueError(
-                f"Not a constituent: {item.text!r}. Constituents are the sentences as they were "
-                "when parsed, and what their `constituents` and `children` give"
-            )
-        return look_up(phrases, span)
-
-    return read(item.doc, key, checked)
+    phrases = read(item.doc, key)
+    if span[1] > len(item.doc):
+        raise ValueError("This span is from before tokens were merged. Take it from the doc again")
+    if span not in phrases:
+        raise ValueError(
+            f"Not a constituent: {item.text!r}. Constituents are the sentences as they were "
+            "when parsed, and what their `constituents` and `children` give"
+        )
+    return phrases, span
 
 
 def _labels(phrases: Phrases, span: Span) -> tuple[str, ...]:
@@ -38,33 +32,36 @@ def _labels(phrases: Phrases, span: Span) -> tuple[str, ...]:
 
 
 def labels(item: DocSpan | Token, key: str) -> tuple[str, ...]:
-    return _read(item, key, _labels)
+    """The phrase's label, as a tuple of one; empty for a bare token."""
+    return _labels(*_find(item, key))
 
 
 def confidence(item: DocSpan, key: str) -> float | None:
-    return _read(item, key, lambda phrases, span: phrases.confidences.get(span))
+    """The model's probability of the phrase, if it gives one."""
+    phrases, span = _find(item, key)
+    return phrases.confidences.get(span)
 
 
 def parent(item: DocSpan | Token, key: str) -> DocSpan | None:
-    above = _read(item, key, Phrases.parent)
+    """The smallest phrase around the item; None for a sentence."""
+    above = Phrases.parent(*_find(item, key))
     return None if above is None else item.doc[above[0] : above[1]]
 
 
 def children(item: DocSpan, key: str) -> Iterator[DocSpan]:
-    return (item.doc[start:end] for start, end in _read(item, key, Phrases.children))
+    """The phrases and bare tokens directly below the span."""
+    return (item.doc[start:end] for start, end in Phrases.children(*_find(item, key)))
 
 
 def constituents(item: DocSpan, key: str) -> Iterator[DocSpan]:
-    return (item.doc[start:end] for start, end in _read(item, key, Phrases.constituents))
+    """The span and all below it, single tokens included, in pre-order."""
+    return (item.doc[start:end] for start, end in Phrases.constituents(*_find(item, key)))
 
 
 def tree(item: DocSpan | Token, key: str) -> Tree:
     """The constituent's subtree. Whitespace tokens are dropped, unless all are whitespace."""
-    return _read(item, key, partial(_subtree, item.doc))
-
-
-def _subtree(doc: Doc, phrases: Phrases, root: Span) -> Tree:
-    tokens = list(doc[root[0] : root[1]])
+    phrases, root = _find(item, key)
+    tokens = list(item.doc[root[0] : root[1]])
     texts = [token.text for token in tokens]
     is_leaf = [not text.isspace() for text in texts]  # a bare Vocab has no `is_space`
     if not any(is_leaf):
@@ -91,6 +88,7 @@ def _confidences(
 
 
 def parse_string(item: DocSpan | Token, key: str) -> str:
+    """The subtree as one line of brackets."""
     text = str(tree(item, key))
     return text if labels(item, key) else text.removeprefix(f"({PHRASE_LABEL} ")[:-1]
 
@@ -118,6 +116,7 @@ def to_nltk(item: DocSpan, key: str) -> Any:
 
 
 def concreteness(token: Token, key: str) -> float | None:
+    """The model's concreteness of the word, if it has one."""
     component = token.vocab.cfg.get(key)  # type: ignore[attr-defined]
     if component is None:
         raise ValueError(
@@ -151,6 +150,7 @@ _EXTENSIONS: list[tuple[Any, str, list[Callable[[Any, str], Any]]]] = [
 
 def register(prefix: str) -> None:
     """Set the extensions. Not done at import, which would break a later `import benepar`."""
+    hooks.install(spans_key(prefix))
     for owner, kind, functions in _EXTENSIONS:
         for function in functions:
             name = prefix + function.__name__

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, Optional
+from typing import Any
 
 from spacy.language import FactoryMeta, Language
 from spacy.util import registry
@@ -10,6 +10,7 @@ from spacy.util import registry
 
 @registry.scorers("vgnsl_plugin.scorer.v1")
 def make_scorer() -> Callable[..., dict[str, Any]]:
+    """The component's default scorer."""
     from vgnsl_plugin.pipeline.scorer import score_constituents
 
     return score_constituents
@@ -39,12 +40,9 @@ def make_scorer() -> Callable[..., dict[str, Any]]:
     default_score_weights={"constituents_f": 0.0, "constituents_p": None, "constituents_r": None},
 )
 def make_parser(
-    nlp: Language,
-    name: str,
-    model: Optional[str],  # noqa: UP045 (spaCy 3.3 validates with an old pydantic)
-    prefix: str,
-    scorer: Optional[Callable],  # noqa: UP045
+    nlp: Language, name: str, model: str | None, prefix: str, scorer: Callable | None
 ) -> Any:
+    """Build the `ConstituencyParser` for `nlp.add_pipe("vgnsl_parser")`."""
     from vgnsl_plugin.pipeline.component import ConstituencyParser
 
     if prefix:

@@ -27,12 +27,12 @@ class NounChunks:
             return self.fallback(doclike)
         if not labelled:
             raise NotImplementedError(Errors.E894.format(lang=doc.vocab.lang))
-        spans = read(doc, self.key, lambda phrases: phrases.innermost(_LABEL))
+        spans = read(doc, self.key).innermost(_LABEL)
         return [(start, end, doc.vocab.strings.add(_LABEL)) for start, end in spans]
 
 
 def wrapped(iterator: Any, key: str) -> Any:
-    """`iterator` behind our own, unless ours for this key is already among those that it calls."""
+    """A `NounChunks` that falls back on `iterator`. Wrapping twice for one key changes nothing."""
     inner = iterator
     while isinstance(inner, NounChunks):
         if inner.key == key:

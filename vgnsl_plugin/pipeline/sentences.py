@@ -1,4 +1,4 @@
-"""A doc's sentences: the boundaries that it has, and ours among its unmarked tokens."""
+"""Splitting a doc into sentences. Tokens whose `is_sent_start` is already set keep it."""
 
 from itertools import pairwise
 
@@ -46,7 +46,7 @@ def _starts_within(doc: Doc, texts: list[str], start: int, end: int) -> list[int
 
 
 def set_sentences(doc: Doc, sentences: list[Span]) -> None:
-    """Mark the tokens that are unmarked."""
+    """Set `is_sent_start` on the tokens that don't have it yet."""
     if not _is_settled(doc):
         is_start = [False] * len(doc)
         for start, _ in sentences:
