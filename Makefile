@@ -24,6 +24,8 @@ demo: $(READY)
 	@sed -n '1p;6p;11p' fixtures/demo/dev_caps.txt | \
 		$(BIN)/vgnsl parse --model $(RUN)/model.tar.gz --tokenized --format text --shade concreteness
 
+# One thread for each of the test processes, which share the cores. The tests of worker processes
+# unset these variables, because one thread would hide a hang.
 test: $(READY)
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest $(PYTEST_FLAGS)
 
@@ -39,7 +41,7 @@ $(READY): requirements.lock setup.py
 	@python=$(PYTHON); [ ! -x $(BIN)/python ] || python=$(BIN)/python; \
 	$$python -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))' || { \
 		echo "make needs Python 3.11 to 3.13, and $$python is $$($$python -V 2>&1)."; \
-		echo "Choose one: make PYTHON=python3.12 VENV=.venv312. For 3.10, see docs/install.md."; \
+		echo "Choose one: make PYTHON=python3.12 VENV=.venv312."; \
 		exit 1; } >&2
 	[ -x $(BIN)/pip ] || $(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --no-deps --no-compile -r requirements.lock

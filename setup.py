@@ -1,22 +1,23 @@
+import re
 from pathlib import Path
 
 from setuptools import find_packages, setup
 
-README = Path(__file__).with_name("README.md")
+ROOT = Path(__file__).parent
+VERSION = re.findall(r'__version__ = "(.*)"', (ROOT / "vgnsl_plugin/__init__.py").read_text())[0]
 
 PARSING = [
     "charset-normalizer>=3",
     "filelock",
-    "numba",
-    "numpy",
-    "pyarrow>=12",
-    "safetensors",
-    "spacy>=3.3,<4",
-    "tqdm",
+    "numba>=0.59",
+    "numpy>=1.24",
+    "pyarrow>=14.0.1",  # CVE-2023-47248
+    "safetensors>=0.4",
+    "spacy>=3.7,<4",
+    "tqdm>=4.66.3",
 ]
-# Python 3.11 and later can't meet AllenNLP's pins, so it is installed apart with --no-deps.
-# These are the packages that it really imports.
-CURRENT_STACK = [
+# AllenNLP's own pins can't be met on Python 3.11 and later, so it is installed with --no-deps.
+ALLENNLP_IMPORTS = [
     "base58",
     "cached-path",
     "dill",
@@ -29,20 +30,19 @@ CURRENT_STACK = [
     "nltk",
     "tensorboardX",
     "termcolor",
+    "transformers>=4.49,<4.50",
+]
+TRAINING = [
+    "matplotlib",
+    "overrides>=7",
+    "pillow>=10.3",
+    "pydantic>=1.8",
+    "scikit-learn>=1.1",
+    "scipy",
+    "threadpoolctl",
     "timm>=1.0.16",
     "torch>=2.10",
     "torchvision",
-    "transformers>=4.49,<4.50",
-]
-CLASSIC_STACK = ["allennlp==2.10.1", "click<8.2", "numpy<2"]
-BOTH_STACKS = [
-    "scikit-learn>=1.1",
-    "matplotlib",
-    "overrides>=7",
-    "pydantic>=1.8",
-    "pillow",
-    "scipy",
-    "threadpoolctl",
 ]
 
 # What `vgnsl init` copies.
@@ -53,12 +53,12 @@ DATA_FOLDERS = {
 
 setup(
     name="vgnsl_plugin",
-    version="0.1.0",
+    version=VERSION,
     description="Unsupervised constituency parsing learned from images and their captions",
-    long_description=README.read_text(encoding="utf-8") if README.exists() else "",
+    long_description=(ROOT / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     license="MIT",
-    python_requires=">=3.10",
+    python_requires=">=3.11",
     packages=[*find_packages(include=["vgnsl_plugin*"]), *DATA_FOLDERS],
     package_dir=DATA_FOLDERS,
     package_data={
@@ -69,11 +69,7 @@ setup(
     include_package_data=False,
     install_requires=PARSING,
     extras_require={
-        "train": [
-            *BOTH_STACKS,
-            *(f'{name}; python_version >= "3.11"' for name in CURRENT_STACK),
-            *(f'{name}; python_version < "3.11"' for name in CLASSIC_STACK),
-        ],
+        "train": [*ALLENNLP_IMPORTS, *TRAINING],
         "dev": [
             "build",
             "hypothesis",
@@ -81,7 +77,7 @@ setup(
             "nltk",
             "pytest",
             "pytest-xdist",
-            'ray[data]; python_version >= "3.11"',
+            "ray[data]",
             "ruff",
             "setuptools>=70.1",
         ],

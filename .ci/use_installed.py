@@ -54,6 +54,10 @@ def check_training() -> None:
     Path("in.jsonl").write_text(json.dumps({"sentence": TEXT}))
     run(f"allennlp predict {model} in.jsonl --output-file out.jsonl")
     assert json.loads(Path("out.jsonl").read_text())["trees"] == spacy_tree(model=model)
+    torch_model = CHECKOUT / "fixtures/formats/parser-v1/prpn"
+    Path("in.txt").write_text(f"{TEXT}\n" * 50)
+    run(f"timeout 200 vgnsl phrases in.txt --model {torch_model} --jobs 2 --output phrases.jsonl")
+    assert len(Path("phrases.jsonl").read_text().splitlines()) == 50 * 7
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
-"""This installation: where its configs are, and how to add what it lacks."""
+"""Where the installed configs are, and the pip commands that add an optional part."""
 
 import json
-import sys
 from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
@@ -23,20 +22,18 @@ def require(purpose: str, *modules: str) -> None:
 
 def install_lines() -> str:
     """The commands that add training to this installation, indented."""
-    lines = [f"pip install {_train_requirement()}"]
-    if sys.version_info >= (3, 11):  # AllenNLP's own pins can't be met here
-        lines.append("pip install --no-deps allennlp==2.10.1")
-    return "\n".join(f"    {line}" for line in lines)
+    train = f"pip install {requirement('train')}"
+    return f"    {train}\n    pip install --no-deps allennlp==2.10.1"
 
 
-def _train_requirement() -> str:
-    """The `train` extra, from wherever pip took this package."""
+def requirement(extra: str) -> str:
+    """pip's argument for an extra of this package, from wherever pip took the package."""
     records = (d.read_text("direct_url.json") for d in metadata.distributions(name="vgnsl_plugin"))
     origin = json.loads(next(filter(None, records), "{}"))
     url = origin.get("url", "<wheel or git URL>")
     if origin.get("dir_info", {}).get("editable"):
-        return f'-e "{url}[train]"'
+        return f'-e "{url}[{extra}]"'
     if vcs := origin.get("vcs_info"):
         url = url.replace("file:///", "file://localhost/")  # pip 23 wants a host
         url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
-    return f'"vgnsl_plugin[train] @ {url}"'
+    return f'"vgnsl_plugin[{extra}] @ {url}"'

@@ -23,7 +23,7 @@ import vgnsl_plugin
 from tests.conftest import ROOT
 from vgnsl_plugin.cli import main
 
-PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"(<!-- not run: [^\n]*-->\s*)?^ *```(\w*)\n(.*?)^ *```$", re.M | re.S)
 NOT_RUN = re.compile(r"\bDATA\b|^(\$ )?(pip|make|git|python3? -m (pip|venv)) ", re.M)
 QUOTED = re.compile(r"'[^']*'|\"[^\"$`]*\"")
@@ -128,7 +128,7 @@ def test_a_wrong_example_fails_unless_it_is_marked(block, capfd):
     run_page(f"<!-- not run: it is wrong -->\n{block}", capfd)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", sorted({*PAGES, *ROOT.glob("*.md")}), ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     text = BLOCK.sub("", page.read_text("utf-8"))
     broken = []

@@ -14,7 +14,7 @@ _MOST_GROWTH, _ALWAYS_ALLOWED = 20, 32 << 20
 
 
 def read_members(path: Path, names: Collection[str]) -> dict[PurePosixPath, bytes]:
-    """The files with these names: those directly in a folder, or at any depth in a tar or zip."""
+    """The contents of the files with these names, from a folder or from anywhere in an archive."""
     try:
         if path.is_dir():
             found = (child for child in path.iterdir() if child.name in names)

@@ -44,7 +44,7 @@ class Parser(ABC):
 
     @abstractmethod
     def parse(self, sentences: Sequence[Sequence[str]]) -> list[Tree]:
-        """A tree for each list of tokens, the same in any batch; binary unless it is labelled."""
+        """A tree for each list of tokens: binary unless labelled, and independent of the batch."""
 
     def parse_constrained(
         self, sentences: Sequence[Sequence[str]], spans: Sequence[Sequence[Span]]

@@ -1,4 +1,4 @@
-"""From a kernel's flat output to trees."""
+"""Turning the arrays that a kernel returns into `Tree`s."""
 
 from collections.abc import Sequence
 
@@ -16,7 +16,7 @@ for _index in range(len(_SHARED)):
 def to_trees(
     sentences: Sequence[Sequence[str]], spans: np.ndarray, confidences: np.ndarray | None = None
 ) -> list[Tree]:
-    """`spans` has `length - 1` rows for each sentence, in pre-order."""
+    """Binary trees from `spans` (phrases, 2): a sentence of n tokens has n - 1, in pre-order."""
     if spans.max(initial=0) < _SHORT:
         pairs = _SHARED[spans[:, 0] * _SHORT + spans[:, 1]].tolist()
     else:
@@ -30,6 +30,6 @@ def to_trees(
 
 
 def check_tokenised(sentences: Sequence[Sequence[str]]) -> None:
-    """A string is a sequence too, and would silently be parsed letter by letter."""
+    """Refuse raw strings, which would silently be parsed letter by letter."""
     if len(sentences) and isinstance(sentences[0], str):
         raise TypeError("parse() takes lists of tokens, such as [['a', 'cat', 'sleeps']]")

@@ -24,19 +24,18 @@ _SENTENCES_AT_ONCE = 2048
 
 
 class ChartParser(Parser):
-    """Chooses the tree whose spans have the largest sum of probabilities, which it reports.
+    """Minimum Bayes risk decoding: the tree whose spans have the largest sum of probabilities.
 
-    No phrase crosses a pair of brackets or quotes, or parts `%` from its number.
-
-    That takes cubic time, so a sentence of over `MAX_LENGTH` tokens is parsed in pieces. The
-    phrases that join them, from right to left, have a confidence of 0.
+    Those are the tree's confidences. No phrase crosses a pair of brackets or quotes, or separates
+    `%` from its number. A sentence of over `MAX_LENGTH` tokens is parsed in pieces, which are
+    joined by right-branching phrases of confidence 0.
     """
 
     @abstractmethod
     def span_probabilities(
         self, sentences: Sequence[Sequence[str]], lengths: np.ndarray
     ) -> np.ndarray:
-        """The charts (see `parsers.charts`) of sentences of at most `MAX_LENGTH` tokens."""
+        """Each span's probability, (cells,) as in `parsers.charts`. `lengths` is (sentences,)."""
 
     def conditional_probabilities(
         self,
@@ -90,7 +89,7 @@ class ChartParser(Parser):
         confidence = {(start, end): 0.0 for (_, end), starts in parts.items() for start in starts}
         for (start, _), tree in zip(pieces, trees):
             for (i, j), value in zip(tree.spans, tree.confidences or ()):
-                # A piece is one phrase only because it was cut out.
+                # The whole piece is a phrase because of our cut, not by the model's choice.
                 confidence[start + i, start + j] = 0.0 if j - i == len(tree.tokens) else value
         certain = [(0, body), *attach_on_top(body, len(tokens)), *(c[:2] for c in constraints)]
         confidence |= dict.fromkeys(certain, 1.0)

@@ -24,14 +24,14 @@ def cell(start: Any, end: Any) -> Any:
 
 
 def chart_offsets(lengths: np.ndarray) -> np.ndarray:
-    """Where each sentence's chart starts, and where the last one ends."""
+    """Where each sentence's chart starts, and where the last one ends: (sentences + 1,)."""
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(cell(0, lengths + 1), out=offsets[1:])
     return offsets
 
 
 def indicator_charts(trees: Sequence[Sequence[Span]], lengths: np.ndarray) -> np.ndarray:
-    """1 for each given span, 0 for all others."""
+    """Charts (cells,) with 1 for each span of the sentences' trees, and 0 for all others."""
     spans = np.array([span for tree in trees for span in tree], np.int64).reshape(-1, 2)
     return mark_spans(spans, np.array([len(tree) for tree in trees], np.int64), lengths)
 
@@ -48,7 +48,8 @@ def mark_spans(spans: np.ndarray, counts: np.ndarray, lengths: np.ndarray) -> np
 def best_trees(charts: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """CKY, O(n³): the pre-order spans of the binary trees with the largest sums, and their scores.
 
-    Ties go to the right-branching tree.
+    `charts` is (cells,) and `lengths` (sentences,). Returns (phrases, 2) and (phrases,), with
+    n - 1 phrases for a sentence of n tokens. Ties go to the right-branching tree.
     """
     count, longest = 0, 1
     for length in lengths:

@@ -16,12 +16,12 @@ FORBIDDEN, REQUIRED = -1, 1
 
 
 class Constraint(NamedTuple):
+    """A span that no phrase may cross."""
+
     start: int
     end: int
-    required: bool
-    """The span must be a phrase even in a flat tree."""
-    paired: bool
-    """Its first and last token belong together."""
+    required: bool  # it must be a phrase, even in a flat tree
+    paired: bool  # its first and last token belong together, as brackets do
 
 
 Constraints = Sequence[Constraint]
@@ -85,10 +85,10 @@ def within(constraints: Constraints, start: int, end: int) -> Constraints:
 def constraint_charts(
     constraints: Sequence[Constraints], lengths: np.ndarray, binary: bool
 ) -> np.ndarray:
-    """`FORBIDDEN`, `REQUIRED` or 0 for each cell, for binary or for flat trees.
+    """Charts (cells,) of `FORBIDDEN`, `REQUIRED` or 0, for binary or for flat trees.
 
-    A binary tree holds every span that nothing crosses, so there a pair and its content are
-    phrases. A flat tree only lacks the phrases that hold one half of a pair.
+    In a binary tree, a pair of quotes and the words between them are both phrases. A flat tree
+    need not have either, but may not have a phrase with only one of the quotes.
     """
     rows = [(number, *row) for number, own in enumerate(constraints) if own for row in own]
     return _mark(np.array(rows, np.int64).reshape(-1, 5), lengths, binary)
@@ -96,6 +96,7 @@ def constraint_charts(
 
 @kernel
 def _mark(rows: np.ndarray, lengths: np.ndarray, binary: bool) -> np.ndarray:
+    """`rows` is (constraints, 5): a sentence's index, then the fields of a `Constraint`."""
     sizes = cell(0, lengths + 1)
     bases, marks = np.cumsum(sizes) - sizes, np.zeros(sizes.sum(), np.int8)
     for row in rows:
@@ -119,8 +120,8 @@ def cut_long(
 ) -> tuple[list[Span], dict[Span, list[int]]]:
     """Cut a span into pieces of at most `MAX_LENGTH` tokens, after punctuation where possible.
 
-    Only a constraint that is too long itself is cut. Returns the pieces from left to right, and
-    for each span that was cut, where its parts start.
+    A constraint stays in one piece unless it is too long itself. Returns the pieces from left to
+    right, and a map from each span that was cut to the starts of its parts.
     """
     if whole[1] - whole[0] <= MAX_LENGTH:
         return [whole], {}

@@ -33,7 +33,7 @@ class LabelledParser(Parser):
     def phrases(
         self, sentences: Sequence[Sequence[str]], spans: Sequence[Sequence[Span]] | None = None
     ) -> PhraseArrays:
-        """What `parse` finds, with no Python object for a phrase. `spans` are forced."""
+        """The phrases of `parse` as arrays, which is faster. Any `spans` must be phrases."""
 
     def parse(self, sentences: Sequence[Sequence[str]]) -> list[Tree]:
         return self.parse_constrained(sentences, None)
@@ -47,6 +47,7 @@ class LabelledParser(Parser):
 def to_labelled_trees(
     sentences: Sequence[Sequence[str]], phrases: PhraseArrays, labels: Sequence[str]
 ) -> list[Tree]:
+    """A `Tree` for each sentence; `phrases.label` indexes `labels`."""
     names = np.array(labels, object)[phrases.label]
     nodes = list(zip(names.tolist(), phrases.start.tolist(), phrases.end.tolist()))
     rounded = phrases.confidence.astype(float).round(4)

@@ -1,4 +1,4 @@
-"""The bases of parsers that run a torch network."""
+"""Base classes for parsers that run a torch network."""
 
 import copy
 from collections.abc import Iterator, Sequence
@@ -35,9 +35,9 @@ def right_biased_spans(distances: Sequence[float]) -> list[Span]:
 
 
 class NeuralParser(Parser):
-    """Holds a float64 copy of the network, so that a tree doesn't depend on its batch.
+    """Parses with a float64 copy of the network, so that a tree doesn't depend on its batch.
 
-    The copy stays on a CUDA device, since validating on the CPU would outlast an epoch there.
+    A network on a GPU is copied on that GPU, since validation on the CPU would be slow.
     """
 
     network_class: ClassVar[Any]

@@ -24,11 +24,11 @@ KINDS = {
 
 
 class UnavailableKind(Exception):
-    """Its message completes a sentence that starts with the model's name."""
+    """A stored parser needs code that isn't installed. The message follows the model's name."""
 
 
 def parser_class(kind: str) -> type[Parser]:
-    """Only installed packages name code; a stored file can only choose among them."""
+    """The class of a stored `kind`. It must be registered, so a model file can't import code."""
     if kind not in KINDS and not entry_points(group=_GROUP, name=kind):
         raise UnavailableKind(
             f"is from another package or a newer release: the parser kind {kind!r} is missing. "

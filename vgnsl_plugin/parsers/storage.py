@@ -42,7 +42,7 @@ def rebuild(description: Settings, arrays: Arrays) -> Parser:
 
 
 def to_files(parser: Parser, half: bool = False) -> dict[str, bytes]:
-    """The two files by name. `half` stores float32 arrays as float16."""
+    """The contents of the two files, by name. `half` stores float32 arrays as float16."""
     description, arrays = describe(parser)
     kinds = {np.dtype(np.float32): np.float16} if half else {}
     stored = {name: np.ascontiguousarray(a, kinds.get(a.dtype)) for name, a in arrays.items()}
@@ -92,7 +92,7 @@ def from_files(files: dict[str, bytes], source: PathLike) -> Parser:
 
 
 def save_parser(parser: Parser, path: PathLike, half: bool = False) -> None:
-    """Write a folder, or an archive if the name ends in `.tar.gz`."""
+    """Write a folder, or an archive if `path` ends in `.tar.gz`. `half` stores float16."""
     target = Path(path)
     files = to_files(parser, half)
     if not target.name.endswith(".tar.gz"):
@@ -110,7 +110,7 @@ def save_parser(parser: Parser, path: PathLike, half: bool = False) -> None:
 
 
 def read_files(path: PathLike) -> dict[str, bytes]:
-    """The two files from an archive, from a folder that holds them, or from beside one of them."""
+    """The contents of the two files. `path` is an archive, a folder, or one of the two files."""
     source = Path(path)
     if (source / ARCHIVE_FILE).is_file() and not (source / DESCRIPTION_FILE).exists():
         source /= ARCHIVE_FILE

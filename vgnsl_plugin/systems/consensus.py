@@ -1,4 +1,4 @@
-"""Several parsers as one."""
+"""An ensemble of parsers, decoded by minimum Bayes risk."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ from vgnsl_plugin.parsers.constraints import Constraints
 
 
 class ConsensusParser(ChartParser):
-    """The tree that its members, of any kind, agree with most. A confidence is their mean."""
+    """Averages its members' span probabilities. A member that gives only a tree votes 1 or 0."""
 
     kind = "consensus"
 
@@ -43,7 +43,7 @@ class ConsensusParser(ChartParser):
         return any(member.knows(token) for member in self.members)
 
     def concreteness(self, token: str) -> float | None:
-        """The mean over the members of the first kind that has a value, as scales differ."""
+        """The members' mean. Scales differ by kind, so only the first kind with a value counts."""
         values = [(m.kind, v) for m in self.members if (v := m.concreteness(token)) is not None]
         alike = [value for kind, value in values if kind == values[0][0]]
         return sum(alike) / len(alike) if alike else None

@@ -46,6 +46,7 @@ def without_surrogates(text: str) -> str:
 
 
 def lengths_of(items: Sequence[Sequence[str]]) -> np.ndarray:
+    """Each item's length, (items,)."""
     return np.fromiter(map(len, items), np.int64, len(items))
 
 

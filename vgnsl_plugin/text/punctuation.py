@@ -1,4 +1,4 @@
-"""What counts as punctuation, a token with no letter, digit or underscore, and how it pairs."""
+"""Punctuation, and the pairs that brackets and quotes form."""
 
 import re
 from bisect import bisect_left
@@ -18,6 +18,7 @@ PAIRING = frozenset([*_CLOSERS, *_PERCENT])
 
 
 def is_punctuation(token: str) -> bool:
+    """Whether the token has no letter, digit or underscore."""
     return not token.isalnum() and _WORD_CHARACTER.search(token) is None
 
 

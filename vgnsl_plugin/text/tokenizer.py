@@ -83,8 +83,8 @@ class _Tokenizer(dict[str, tuple[str, ...] | None]):
     def _in_context(self, words: list[str]) -> bool:
         """Whether a chunk of these words may be split otherwise within a text.
 
-        spaCy matches exceptions such as ":)" across spaces too, and such a match displaces one
-        that it overlaps within a chunk.
+        spaCy matches exceptions such as ":)" even across a space, and such a match can change
+        how the chunk beside it is split.
         """
         return len(words) > 1 and any(word in self._rules for word in words)
 

@@ -40,6 +40,7 @@ class WordList(dict[str, int]):
         return len(self.words) + FIRST_WORD
 
     def knows(self, token: str) -> bool:
+        """Whether the token, once normalised, is one of `words`."""
         return normalise(token) in self._ids
 
     def id_of(self, word: str) -> int:

@@ -9,38 +9,15 @@ from allennlp.common.checks import ConfigurationError
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vgnsl_plugin.corpora.corpus import Corpus
+from tests.support.grammar import by_span, evidence_of, spans_of
 from vgnsl_plugin.parsers.charts import indicator_charts
 from vgnsl_plugin.parsers.trivial import TrivialParser
 from vgnsl_plugin.systems.grammar import bonuses, revisions
-from vgnsl_plugin.systems.grammar.bonuses import Evidence
 from vgnsl_plugin.systems.grammar.overlap import partner_pairs
-from vgnsl_plugin.systems.grammar.spans import SpanTable
-from vgnsl_plugin.text.punctuation import body_length
-from vgnsl_plugin.text.words import WordList
 
 CAPTIONS = st.lists(
     st.lists(st.sampled_from("abcA"), min_size=2, max_size=8), min_size=2, max_size=8
 )
-
-
-def evidence_of(captions, image_rows=None):
-    words = WordList(sorted({token.lower() for caption in captions for token in caption}))
-    ids, offsets = words.encode(captions)
-    table = SpanTable(ids, offsets[:-1], np.array([body_length(c) for c in captions]), words.size)
-    rows = np.zeros(len(captions), np.int64) if image_rows is None else np.array(image_rows)
-    return Evidence(Corpus(source="captions", captions=captions, image_rows=rows), table)
-
-
-def spans_of(length):
-    return [(i, j) for j in range(2, length + 1) for i in range(j - 1)]
-
-
-def by_span(charts, evidence, caption):
-    """The values that aren't 0."""
-    base, length = evidence.table.bases[caption], evidence.table.lengths[caption]
-    values = {(i, j): charts[base + j * (j - 1) // 2 + i] for i, j in spans_of(length)}
-    return {span: value for span, value in values.items() if value}
 
 
 @given(CAPTIONS)

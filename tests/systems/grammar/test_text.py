@@ -12,8 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.commands import metrics_of, train
-from tests.systems.grammar.test_bonuses import by_span, evidence_of, spans_of
-from tests.systems.grammar.test_training import CAPTIONS, DEMO, f1
+from tests.support.grammar import CAPTIONS, DEMO, by_span, evidence_of, f1, spans_of
 from vgnsl_plugin import load_parser, read_trees
 from vgnsl_plugin.corpora import text_vectors
 from vgnsl_plugin.corpora.corpus import Corpus

@@ -11,26 +11,13 @@ import torch
 from allennlp.data import Batch
 from allennlp.models.archival import load_archive
 
-from tests.conftest import FIXTURES
 from tests.support.commands import evaluate, metrics_of, predict, train
+from tests.support.grammar import CAPTIONS, DEMO, TINY, f1
 from tests.training.test_recovery import die_at, weights
-from vgnsl_plugin import InputError, load_parser, read_trees
+from vgnsl_plugin import InputError, load_parser
 from vgnsl_plugin.evaluation.brackets import score_trees
 from vgnsl_plugin.experiments.runner import train_all
 from vgnsl_plugin.experiments.runs import plan_runs
-
-DEMO = FIXTURES / "demo"
-GOLD = read_trees(DEMO / "dev_trees.txt")
-CAPTIONS = [tree.tokens for tree in GOLD]
-TINY = {
-    "model.nonterminals": 8,
-    "model.preterminals": 8,
-    "model.embedding_dim": 16,
-    "model.guide.model.embedding_dim": 16,
-    "model.guide.training.num_epochs": 1,
-    "model.drafts.count": 2,
-    "trainer.num_epochs": 1,
-}
 
 
 @pytest.fixture(scope="module")
@@ -38,10 +25,6 @@ def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("grammar") / "run"
     train(folder, {}, config="grammar")
     return folder
-
-
-def f1(model):
-    return score_trees(GOLD, load_parser(model).parse(CAPTIONS))["f1"]
 
 
 def test_the_config_as_it_stands_beats_right_branching(run):

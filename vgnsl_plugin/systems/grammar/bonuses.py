@@ -24,7 +24,10 @@ _CAPTIONS_AT_ONCE = 4096
 
 @dataclass
 class Evidence:
-    """`table` has the captions without final punctuation; those not trained on have length 0."""
+    """What bonuses are computed from.
+
+    `table` has the captions without final punctuation; those not trained on have length 0.
+    """
 
     corpus: Corpus
     table: SpanTable
@@ -35,12 +38,13 @@ class Evidence:
     lacks_partners: bool = False
 
     def draft_charts(self) -> np.ndarray:
+        """`drafts`, (cells,). Only a revision may ask for them."""
         if self.drafts is None:
             raise ConfigurationError("'opening' and 'deletion' belong in model.drafts.revisions.")
         return self.drafts
 
     def opinion_of(self, parser: Parser) -> np.ndarray:
-        """A parser's span probabilities, with spans cut off before the final punctuation."""
+        """A parser's span probabilities, (cells,), without the final punctuation."""
         parts = []
         for first in range(0, len(self.corpus), _CAPTIONS_AT_ONCE):
             part = slice(first, first + _CAPTIONS_AT_ONCE)
@@ -67,11 +71,12 @@ class SpanBonus(Registrable):
     weight: float
 
     def values(self, evidence: Evidence) -> np.ndarray:
-        """Charts laid out as `evidence.table` says."""
+        """The value of every span, (cells,), in the layout of `evidence.table`."""
         raise NotImplementedError
 
 
 def total_bonus(bonuses: Optional[Mapping[str, SpanBonus]], evidence: Evidence) -> np.ndarray:
+    """The weighted sum of the bonuses for every span, (cells,)."""
     total = evidence.table.zeros()
     for bonus in (bonuses or {}).values():
         if bonus.weight:
@@ -80,6 +85,7 @@ def total_bonus(bonuses: Optional[Mapping[str, SpanBonus]], evidence: Evidence) 
 
 
 def check_size(charts: np.ndarray, table: SpanTable, key: str) -> None:
+    """Refuse bonuses that would overflow the inside pass. `key` names them in the config."""
     sizes = np.abs(charts)
     one, together = sizes.max(), table.sums_by_end(sizes).max()
     if not (one <= MAX_BONUS and together <= MAX_BONUS_SUM):
@@ -92,10 +98,10 @@ def check_size(charts: np.ndarray, table: SpanTable, key: str) -> None:
 @SpanBonus.register("overlap")
 @dataclass
 class Overlap(SpanBonus):
-    """The number of partner captions with which the span is a maximal shared word sequence.
+    """How many of the caption's partners have the span's words, but no longer run around them.
 
-    Partners are the image's other captions and, if those are fewer than `partners`, captions of
-    the most similar images. With `similarity` "text", the most similar captions fill up instead.
+    Its partners are the other captions of its image. If there are fewer than `partners`, captions
+    of the most similar images are added, or with `similarity` "text" the most similar captions.
     """
 
     partners: int = 4

@@ -41,10 +41,11 @@ def _ratios(ids: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:
 def gap_strength(evidence: Evidence) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
     """How much the gap between two word ids looks like the end of a phrase; 0 is average.
 
-    A word's closing ratio is its rate before punctuation or the sentence's end, over that of all
-    words. The strength is half the log of the left word's, at most 0, which is low for "the" and
-    "red"; plus the log of the mean closing ratio of the words seen before the right word, which
-    is low for "dog" and "of", and high for "in".
+    A word's closing ratio is how often punctuation or the sentence's end follows it, relative to
+    all words. The strength adds a term for each side of the gap:
+    - half the log of the left word's ratio, at most 0. It is low for "the" and "red";
+    - the log of the mean ratio of the words that precede the right word anywhere in the corpus.
+      It is low for "dog" and "of", and high for "in".
     """
     (left, right), size = _bigrams(evidence.table), evidence.table.id_count
     closes = _ratios(left, _breaks(evidence)[right], size)
@@ -66,7 +67,7 @@ class Boundary(SpanBonus):
 @SpanBonus.register("chunk")
 @dataclass
 class Chunk(SpanBonus):
-    """1 for a span that ends at a boundary and holds none: a `gap_strength` over `threshold`."""
+    """1 for a span whose only `gap_strength` over `threshold` is the one at its end."""
 
     threshold: float = -1.3
 
@@ -95,7 +96,7 @@ class Standalone(SpanBonus):
 
 @SpanBonus.register("punctuation")
 class Punctuation(SpanBonus):
-    """-1 for a span that runs across punctuation, unless it starts after some or at the start."""
+    """-1 for a span with punctuation inside, unless it starts the sentence or follows a mark."""
 
     def values(self, evidence: Evidence) -> np.ndarray:
         breaks = _breaks(evidence)

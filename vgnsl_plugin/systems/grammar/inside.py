@@ -1,11 +1,11 @@
 """The exact inside and outside passes of a simple PCFG (Liu, Yang, Kim and Tu 2023).
 
-Children are drawn independently, p(A → B C) = L[A, B] · R[A, C]. So a span matters to its parent
-only through its `maps`: for each A, its probability as A's left child, then as A's right child.
+Children are drawn independently, p(A → B C) = L[A, B] · R[A, C]. So a parent needs only a span's
+`maps`: for each nonterminal A, the span's probability as A's left child, then as A's right child.
 With N nonterminals a sentence costs O(n² N² + n³ N).
 
-Rows are kept near 1 in float32, and their sizes in float64 `scales`. Each word is given the factor
-that makes the scale of the widest span that it ends 1, so that no sentence underflows.
+Against underflow, each float32 row is normalised, and its factor is kept in the float64 `scales`.
+After each word, the scales of the spans that end there are divided by that of the widest.
 """
 
 from typing import NamedTuple
@@ -36,7 +36,7 @@ class Passes(NamedTuple):
 
 
 class InsideOutside:
-    """A grammar's float32 tables: `rules` (N, 2N), `root` (N,) and `word_maps` (words, 2N)."""
+    """Runs both passes with float32 `rules` (N, 2N), `root` (N,) and `word_maps` (words, 2N)."""
 
     def __init__(self, rules: np.ndarray, root: np.ndarray, word_maps: np.ndarray) -> None:
         self.rules, self.root, self.word_maps = rules, root, word_maps
@@ -98,7 +98,7 @@ def _inside_outside(
     d_maps: np.ndarray,
     keep: bool,
 ) -> np.ndarray:
-    """Without `keep`, `insides` and `d_maps` are scratch for one chart at a time."""
+    """Fills the charts of `Passes`. Without `keep`, its last two hold one sentence at a time."""
     size = len(root)
     cells = cell(0, MAX_LENGTH + 1)
     maps = np.empty((cells, 2 * size), np.float32)

@@ -7,7 +7,7 @@ from vgnsl_plugin.text.words import UNKNOWN, WordList
 
 LONGEST_ENDING = 3
 SHAPES = WITH_DIGIT, CAPITALISED = "<D>", "<A>"
-"""Classes that may stand among the endings. No lower-cased word ends like them."""
+"""Classes of unknown words by their shape. They are stored among the endings."""
 
 
 class Lexicon(WordList):
@@ -38,7 +38,7 @@ class Lexicon(WordList):
 
 
 def common_endings(rare_words: Iterable[str], limit: int) -> list[str]:
-    """At most `limit` endings, each shared by a fair part of the words; longer ones go first."""
+    """At most `limit` endings, longest first, each of at least 1 / `limit` of the rare words."""
     remaining, endings = sorted(rare_words), []
     needed = max(10, len(remaining) / limit) if limit else len(remaining) + 1
     for size in range(LONGEST_ENDING, 0, -1):

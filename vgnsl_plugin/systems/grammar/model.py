@@ -31,7 +31,10 @@ from vgnsl_plugin.training.settings import check_range
 class Grammar(TreeModel):
     """Maximises log Σ_trees p(tree, caption) · exp(Σ_spans bonus). Parsing uses no bonus.
 
-    training_configs/grammar.jsonnet explains each argument.
+    `nonterminals`, `preterminals` and `embedding_dim` size the `pcfg`. Unknown words fall into at
+    most `ending_classes` classes, by ending and with `word_shapes` by capitals and digits. A word
+    seen n times is read as unknown with probability `word_dropout` / (`word_dropout` + n).
+    The model learns from `bonuses`, or from the trees of `drafts` that learnt from them.
     """
 
     def __init__(
@@ -71,6 +74,7 @@ class Grammar(TreeModel):
         self._perplexity = Perplexity()
 
     def prepare(self, corpus: Corpus) -> None:
+        """Train the guide and the drafts, and compute every training span's bonus."""
         self._index(corpus)
         evidence, folder = Evidence(corpus, self._table, self.language), self.serialization_dir
         if self._guide is not None:
@@ -109,6 +113,7 @@ class Grammar(TreeModel):
 
     @cached_property
     def lexicon(self) -> Lexicon:
+        """The word list, with the classes of unknown words."""
         endings = ["".join(chr(code - 1) for code in row if code) for row in self.endings.tolist()]
         return Lexicon(self.words.words, [ending for ending in endings if ending])
 

@@ -15,10 +15,10 @@ _SHARE_OF_BEST = 0.7
 @SpanBonus.register("opening")
 @dataclass
 class Opening(SpanBonus):
-    """1 for a caption's prefix that stops before a word that usually follows such a phrase.
+    """1 for a likely subject: the start of a caption, up to a word such as "is".
 
-    If over `threshold` of the drafts' uses of "is" follow a constituent that starts the caption,
-    "a man in a hat" before "is" should be one too. Its last word must usually end a phrase.
+    A word counts if, in the drafts, over `threshold` of its uses follow a phrase that starts the
+    caption. The span's last word must also be one that usually ends a phrase.
     """
 
     threshold: float = 0.4
@@ -88,7 +88,7 @@ class Deletion(SpanBonus):
 
 @SpanBonus.register("symmetry")
 class Symmetry(SpanBonus):
-    """1 for a trigram such as "black and white", whose mirror image occurs in the corpus too.
+    """1 for a trigram such as "black and white", if "white and black" is in the corpus too.
 
     Its middle word must be one whose neighbours often swap places (Davidov and Rappoport 2006).
     """

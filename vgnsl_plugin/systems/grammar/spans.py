@@ -25,14 +25,17 @@ class Spans(NamedTuple):
 
     @property
     def before(self) -> np.ndarray:
+        """The id of the word before each span, (captions, spans)."""
         return self.words[:, self.start]
 
     @property
     def last(self) -> np.ndarray:
+        """The id of each span's last word."""
         return self.words[:, self.end]
 
     @property
     def after(self) -> np.ndarray:
+        """The id of the word after each span."""
         return self.words[:, self.end + 1]
 
 
@@ -59,6 +62,7 @@ class SpanTable:
             yield Spans(start, end, start == 0, end == length, words, cells)
 
     def zeros(self) -> np.ndarray:
+        """Empty charts, (cells,)."""
         return np.zeros(self.bases[-1], np.float32)
 
     def fill(self, value: Callable[[Spans], np.ndarray]) -> np.ndarray:
@@ -74,6 +78,7 @@ class SpanTable:
         return np.add.reduceat(charts, np.cumsum(sizes) - sizes)
 
     def cells_of(self, captions: np.ndarray) -> np.ndarray:
+        """The indices of all cells in these captions' charts."""
         return ranges(self.bases[captions], self.bases[captions + 1] - self.bases[captions])
 
 

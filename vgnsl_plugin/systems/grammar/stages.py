@@ -40,7 +40,7 @@ _PLAIN = {"enable_default_callbacks": False, "run_confidence_checks": False}
 class Training(FromParams):
     """A short run of AllenNLP's trainer without validation, which keeps its last epoch.
 
-    It has more than `num_epochs` if those would take fewer than `min_steps` steps.
+    On a small corpus, epochs are added to `num_epochs` until there are `min_steps` steps.
     """
 
     num_epochs: int
@@ -63,7 +63,10 @@ class Training(FromParams):
         folder: Optional[str],
         extras: Optional[Extras] = None,
     ) -> Parser:
-        """Stage 0 is the guide. Every process of a distributed run trains it alike, on the CPU."""
+        """Train the model that `build` makes: stage 0 is the guide, and the others are drafts.
+
+        It runs on the CPU, and gives the same parser in every process of a distributed run.
+        """
         name = f"draft{stage}" if stage else "guide"
         cache = Path(folder, "stages", name) if folder else None
         if cache and (cache / ARRAYS_FILE).exists():
@@ -105,6 +108,7 @@ class Guide(FromParams):
     training: Optional[Training] = None
 
     def obtain(self, vocab: Vocabulary, evidence: Evidence, folder: Optional[str]) -> Parser:
+        """Load the guide, or train it."""
         if self.archive is not None:
             return _load(self.archive, evidence.language)
         model, training = self.model, self.training
