@@ -13,9 +13,8 @@ from hypothesis import strategies as st
 from tests.support.toy_parser import ToyParser
 from vgnsl_plugin import InputError, load_parser
 from vgnsl_plugin.cli import main
-from vgnsl_plugin.files import read_lines
+from vgnsl_plugin.files import read_lines, stream_lines
 from vgnsl_plugin.files.limits import MAX_TOKENS
-from vgnsl_plugin.files.text_files import line_batches
 
 
 @pytest.fixture
@@ -34,7 +33,7 @@ def toy(monkeypatch):
 
 
 def test_every_line_gets_one_record(parse, monkeypatch):
-    monkeypatch.setattr("vgnsl_plugin.files.decoding._BLOCK", 8)
+    monkeypatch.setattr("vgnsl_plugin.files.text_files._BLOCK", 8)
     text = "\ufeffA t-shirt.\r\n\n \nyes\na\u2028(b)"
     assert parse(text, "--model", "left", "--format", "paper").out.split("\n") == [
         *["( ( A t-shirt ) . )", "", "", "( yes )", "( ( ( a -LRB- ) b ) -RRB- )", ""]
@@ -81,12 +80,10 @@ def test_a_column_of_a_table(parse):
     assert not err
 
 
-@pytest.mark.parametrize("text", [TABLE, "7\towls hoot\n", '{"caption": "owls hoot"}\n'])
-def test_a_table_without_its_option_warns(parse, text):
-    out, err = parse(text, "--model", "left")
-    assert out.count("\n") == text.count("\n")
-    assert "looks like a table" in err and "--caption-column" in err
-    assert not parse("a hen, a fox\nowls hoot, twice\n", "--model", "left").err
+def test_a_table_needs_no_option_and_can_be_read_as_lines(parse):
+    options = ["--model", "left", "--format", "paper"]
+    assert parse(TABLE, *options).out.endswith("fox )\n\n( owls hoot )\n")
+    assert parse(TABLE, *options, "--input-format", "lines").out.count("\n") == 4
 
 
 @pytest.mark.parametrize(
@@ -186,7 +183,7 @@ class Trickle(io.RawIOBase):
 
 def piped(monkeypatch, data):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BufferedReader(Trickle(data))))
-    return [line for batch in line_batches("-") for line in batch]
+    return list(stream_lines("-"))
 
 
 def test_a_pipe_gives_the_lines_that_a_file_would(monkeypatch):
@@ -194,7 +191,7 @@ def test_a_pipe_gives_the_lines_that_a_file_would(monkeypatch):
     assert piped(monkeypatch, data) == ["café", "", "b\x0cc", "", "end"]
     with pytest.raises(InputError, match="standard input, line 2: is not utf-8"):
         piped(monkeypatch, "é\n".encode() + b"caf\xe9\n")
-    with pytest.raises(InputError, match="standard input, line 3: has a NUL"):
+    with pytest.raises(InputError, match="standard input, line 3: is not utf-8"):
         piped(monkeypatch, b"a\nb\nc\0")
 
 
@@ -208,15 +205,15 @@ def test_a_pipe_and_a_file_agree_on_any_line_ends(tmp_path_factory, text):
 
 @pytest.mark.parametrize(
     "data",
-    ["café\n".encode("utf-16"), "café\n".encode("cp1252"), gzip.compress("café".encode(), mtime=0)],
+    ["café\n".encode("utf-16"), gzip.compress("café".encode(), mtime=0)],
 )
-def test_a_pipe_may_carry_any_encoding(monkeypatch, data):
+def test_a_pipe_may_carry_utf_16_or_gzip(monkeypatch, data):
     reading, writing = os.pipe()
     os.write(writing, data)
     os.close(writing)
     with open(reading) as pipe:
         monkeypatch.setattr("sys.stdin", pipe)
-        assert list(line_batches("-")) == [["café"]]
+        assert list(stream_lines("-")) == ["café"]
 
 
 @pytest.mark.parametrize("model", ["vgnsl_hi", "grammar_en"])
@@ -232,3 +229,30 @@ def test_what_is_too_long_is_refused(monkeypatch, tmp_path, capsys):
     monkeypatch.setattr("vgnsl_plugin.files.limits.MAX_LINE_LENGTH", 3)
     with pytest.raises(InputError, match="line 2: the line is longer"):
         piped(monkeypatch, b"abc\nabcd")
+
+
+@pytest.mark.parametrize("form", ["brackets", "paper", "jsonl", "text", "svg", "html"])
+def test_no_control_character_reaches_a_terminal(parse, form):
+    out = parse("a \x1b]0;title\x07 \x1b[31m\x9b\x7fdog", "--model", "left", "--format", form).out
+    assert "dog" in out and not set(out) & set("\x1b\x07\x9b\x7f")
+
+
+def test_text_in_another_language_gets_one_plain_warning(parse):
+    text = "Ein alter Mann sitzt auf einer Bank im Park.\nZwei Hunde laufen über eine Wiese.\n"
+    (line,) = parse(text * 2000, "--model", "phrases_en").err.splitlines()
+    assert line.startswith("vgnsl: warning: the text does not look like the model's language")
+
+
+def test_codes_and_traces_are_no_tokens(parse):
+    gold = """( (CODE <TURN>))
+( (S (EDITED (CODE <disfluency>) (NP (PRP we)) (CODE </disfluency>)) (NP-SBJ (PRP we))
+  (NP *con*-D) (CP (C 0) (NP-OB1 *) (VP (VBD painted) (UH *sigh*))) (. .)))"""
+    record = json.loads(parse(gold, "--gold", "--model", "right", "--format", "jsonl").out)
+    assert record["tokens"] == ["we", "we", "painted", "*sigh*", "."]
+
+
+@pytest.mark.parametrize("text", ["", "#1:1.[101] S(agent:NP(Head:Nab:小貓)|Head:VA11:跑)#。(A)\n"])
+def test_a_file_with_no_trees_is_an_error(tmp_path, capsys, text):
+    (tmp_path / "a.trees").write_bytes(text.encode())
+    assert main(["parse", "--gold", str(tmp_path / "a.trees"), "--model", "right"]) == 1
+    assert "a.trees: holds no trees" in capsys.readouterr().err

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.support.scenes import lines, save, write_photos
+from tests.support.scenes import lines, save
 from vgnsl_plugin.cli import main
 from vgnsl_plugin.corpora.reading import open_captions, read_corpus
 from vgnsl_plugin.files import InputError
@@ -81,16 +81,3 @@ def test_an_interrupted_prepare_is_named(tmp_path, capsys, left):
     assert "`vgnsl prepare` didn't finish" in capsys.readouterr().err
     with pytest.raises(InputError, match="didn't finish"):
         read_corpus(tmp_path / "train_caps.txt")
-
-
-def test_prepare_takes_a_folder_of_photos_and_texts(tmp_path):
-    from tests.cli.test_prepare import write_weights
-
-    for photo in list(write_photos(tmp_path / "in/farm", ["1.jpg", "2.jpg"]).iterdir()):
-        save(photo.with_suffix(".txt"), f"goat {photo.stem}\n")
-    encoder = ["--encoder", write_weights(tmp_path / "w.safetensors", 0), "--size", "32"]
-    output = ["--output", str(tmp_path / "out"), "--dev-size", "0", "--device", "cpu"]
-    assert main(["prepare", str(tmp_path / "in"), *encoder, *output]) == 0
-    assert found(tmp_path / "out/train_caps.txt") == [
-        (f"farm/{n}.jpg", None, f"goat {n}") for n in (1, 2)
-    ]

@@ -15,7 +15,6 @@ RESAVINGS = {
     "clean": str.encode,
     "bom and crlf": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
     "utf-16": lambda text: text.encode("utf-16"),
-    "cp1252": lambda text: text.encode("cp1252"),
     "nfd and blank lines": lambda text: unicodedata.normalize("NFD", text + "\n \n\n").encode(),
 }
 
@@ -88,7 +87,7 @@ def test_damage_is_refused_or_stays_local(tmp_path_factory, format, where, cut, 
         "1.jpg\tA dog, running\n2.jpg\tA cat\n",
         "1.jpg,A dog, running\n2.jpg,A cat\n",
         "1.jpg|0|A dog, running\n2.jpg|0|A cat\n",
-        "Bild;Beschreibung\n1.jpg;A dog, running\n2.jpg;A cat\n",
+        "image;Beschreibung\n1.jpg;A dog, running\n2.jpg;A cat\n",
         "image_name| comment_number| comment\n1.jpg| 0| A dog, running\n2.jpg| 4   A cat\n",
         "image\tcaption\n1.jpg\tA dog, running\nimage\tcaption\n2.jpg A cat\n",
         '1.jpg#0\t"A dog, running"\n2.jpg#0\tA cat\n',
@@ -149,7 +148,7 @@ def test_a_first_caption_is_not_taken_for_a_header(tmp_path):
         (None, ""),
         (None, "A cat"),
     ]
-    with pytest.raises(InputError, match="line 1: is neither a header nor"):
+    with pytest.raises(InputError, match="line 1: may be a header, a row or"):
         entries(tmp_path, "dog,A dog runs\ncat,A cat sits\n", "a.csv")
 
 
@@ -181,16 +180,17 @@ def test_a_stray_quote_swallows_no_rows(tmp_path):
     assert [text for _, text in entries(tmp_path, text)] == ['" Stop', "two\nlines", '"Go" sign']
 
 
-def test_a_spreadsheets_quotes_around_whole_lines(tmp_path):
+def test_a_table_of_one_column_loses_its_quotes(tmp_path):
     text = '"A dog, running"\nA cat\n"A ""closed"" sign"\n'
-    assert [t for _, t in entries(tmp_path, text)] == ["A dog, running", "A cat", 'A "closed" sign']
+    found = [text for _, text in entries(tmp_path, text, "a.csv")]
+    assert found == ["A dog, running", "A cat", 'A "closed" sign']
 
 
-def test_unusable_rows_are_counted(tmp_path, caplog):
-    text = "image,caption\n1.jpg,a b\nstray words\n,c d\n2.jpg,\n"
+def test_titles_and_rows_without_an_image_are_counted(tmp_path, caplog):
+    text = "Our photos\n\nimage,caption\n1.jpg,a b\n,c d\n2.jpg,\n"
     assert entries(tmp_path, text) == [("1.jpg", "a b"), ("2.jpg", "")]
-    assert "too few cells (1): line 3" in caplog.text
-    assert "name no image (1): line 4" in caplog.text
+    assert "title lines above the header (1): line 1" in caplog.text
+    assert "name no image (1): line 5" in caplog.text
 
 
 def test_columns_can_be_named(tmp_path):
@@ -213,13 +213,15 @@ def test_columns_can_be_named(tmp_path):
         ("image,caption,Caption\n1.jpg,a,b\n", "two columns named 'caption'"),
         ('{"text": "a"}\n{"text": "b",}\n', "line 2: is not valid JSON"),
         ('{"text": "a"}\n{"text": 3}\n', "line 2: the caption 3 is not text"),
-        ('{"text": "a \\ud83d"}\n', "U\\+D83D"),
-        ('{"images": [], "annotations": 3}', "lacks the list of 'annotations'"),
+        ('{"text": "a \\ud83d"}\n', "line 1: the caption .* is not text"),
+        ('{"images": [{"id": 1}], "annotations": [3]}', "3 is not a JSON object"),
         ('{"annotations": []}', "holds no captions"),
         ('["a b", [[0, 1]]]\n["a b", [[0, 2]]]\n', "line 2: .0, 2. is not an inclusive span"),
         ('["a b c", [[0, 1], [1, 2]]]\n', "line 1: the span .1, 2. crosses"),
         pytest.param("[" * 100_000, "nested too deeply", id="deep"),
-        ("```\nimage,caption\n```\n", "Markdown code fence"),
+        ("```\nimage,caption\n1.jpg,a\n2.jpg,b\n```\n", "line 5: has 1 cells for 2"),
+        ("Bild;Beschreibung\n1.jpg;a b\n2.jpg;c d\n", "line 1: may be a header"),
+        ("1.jpg#0\ta b\nstray words\n2.jpg#0\tc d\n", "line 2: doesn't start with an image"),
     ],
 )
 def test_bad_files_are_refused_with_the_cause(tmp_path, text, message):

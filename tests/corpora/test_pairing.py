@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pytest
 
+from tests.conftest import FIXTURES
 from tests.support.scenes import SCENES, WRITERS, flat, lines, pairs, save, write_features
 from vgnsl_plugin.corpora.features import FeatureFile
 from vgnsl_plugin.corpora.names import match_names
@@ -67,6 +68,40 @@ def test_counts_that_do_not_fit(tmp_path, count, ids, message):
         save(tmp_path / "x_ids.txt", lines(ids))
     with pytest.raises(InputError, match=message):
         read_corpus(save(tmp_path / "x_caps.txt", lines(TEXTS[:count])))
+
+
+def demo_corpus(folder, captions, rows):
+    """The demo's first captions and rows. It has five captions an image."""
+    np.save(folder / "x_ims.npy", np.load(FIXTURES / "demo/train_ims.npy")[rows])
+    texts = (FIXTURES / "demo/train_caps.txt").read_text("utf-8").splitlines()
+    return save(folder / "x_caps.txt", lines(texts[captions]))
+
+
+@pytest.mark.parametrize("ids", [False, True])
+@pytest.mark.parametrize("count", [100, 200])
+def test_captions_cut_short_are_not_paired(tmp_path, count, ids):
+    if ids:
+        save(tmp_path / "x_ids.txt", lines(range(100)))
+    with pytest.raises(InputError, match="runs of 5 about one image.* cut short"):
+        read_corpus(demo_corpus(tmp_path, slice(count), slice(100)))
+
+
+def test_the_pairing_is_reported(tmp_path, caplog):
+    caplog.set_level("INFO")
+    read_corpus(demo_corpus(tmp_path, slice(0, 500, 5), slice(100)))
+    assert "paired 100 captions by position with 100 of 100 rows" in caplog.text
+    read_corpus(demo_corpus(tmp_path, slice(100), np.arange(100) // 5))
+    assert "paired 100 captions by position with 20 of 100 rows" in caplog.text
+
+
+def test_counts_that_the_ids_contradict(tmp_path):
+    path, ids = demo_corpus(tmp_path, slice(100), slice(100)), np.arange(500) // 5
+    save(tmp_path / "x_ids.txt", lines(ids[:100]))
+    with pytest.raises(InputError, match="the ids repeat an image, but its rows .* differ"):
+        read_corpus(path)
+    save(tmp_path / "x_ids.txt", lines(ids))
+    with pytest.raises(InputError, match="has 100 captions, but .* has ids for 500"):
+        read_corpus(path.rename(tmp_path / "de.txt"), features=tmp_path / "x_ims.npy")
 
 
 def test_an_image_without_a_row_is_reported_and_nothing_shifts(tmp_path, caplog):

@@ -12,7 +12,6 @@ from tests.support.scenes import lines, save
 from vgnsl_plugin.cli import main
 from vgnsl_plugin.corpora.vectors import read_vectors
 from vgnsl_plugin.files import InputError, limits, read_lines, read_text, replacing, stream_lines
-from vgnsl_plugin.systems.concreteness.ratings import read_ratings
 
 LINES = ["Zoë’s café", "", "ein „Gruß“ für dich", "l'été à Noël"]
 TEXT = lines(LINES)
@@ -27,10 +26,7 @@ def zipped(**members):
 
 
 SAVED = {
-    **{
-        encoding: TEXT.encode(encoding)
-        for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-    },
+    **{encoding: TEXT.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-32")},
     "crlf": TEXT.replace("\n", "\r\n"),
     "cr": TEXT.replace("\n", "\r"),
     "nfd": unicodedata.normalize("NFD", TEXT),
@@ -65,16 +61,17 @@ def test_standard_input(monkeypatch):
 @pytest.mark.parametrize(
     "content, message",
     [
-        ("a\nсобака бежит".encode("cp1251"), "line 2: is neither Unicode .* --encoding"),
-        ("a\n犬が走る".encode("shift_jis"), "line 2: is neither"),
+        ("a\nсобака бежит".encode("cp1251"), "line 2: is not utf-8 .* --encoding"),
+        ("a\n犬が走る".encode("shift_jis"), "line 2: is not utf-8"),
         ("café\n".encode() + "café".encode("cp1252"), "line 2: is not utf-8"),
         ("a\nb".encode("utf-16")[:-1], "line 2: is not utf-16"),
-        (b"a dog runs\nand a cat sits\0\n", "line 2: has a NUL"),
+        (b"a dog runs\nand a cat sits\0\n", "line 2: is not utf-8"),
+        ("a\nb".encode("utf-16-le"), "line 1: is not utf-8"),
         (gzip.compress(TEXT.encode(), mtime=0)[:-12], "cut short"),
         (lzma.compress(TEXT.encode())[:-12], "cut short"),
         (zipped(a="", b=""), "zip of 2 files"),
         (zipped(**{"[Content_Types].xml": ""}), "save it as CSV"),
-        (b"\x93NUMPY\1\0", "a NumPy array"),
+        (b"\x93NUMPY\1\0", "is not utf-8 text"),
     ],
 )
 def test_what_cannot_be_read_is_refused_with_its_cause(tmp_path, content, message):
@@ -86,12 +83,11 @@ def test_what_cannot_be_read_is_refused_with_its_cause(tmp_path, content, messag
     "text, encoding",
     [("Bir köpek koşuyor", "cp1254"), ("un café", "mac_roman"), ("mały pies", "cp1250")],
 )
-def test_another_code_page_is_warned_of_and_can_be_named(tmp_path, caplog, text, encoding):
+def test_another_code_page_is_refused_until_it_is_named(tmp_path, text, encoding):
     path = save(tmp_path / "a", f"a\n{text}".encode(encoding))
     assert read_lines(path, encoding) == list(stream_lines(path, encoding)) == ["a", text]
-    assert not caplog.text
-    read_lines(path)
-    assert "line 2: not UTF-8" in caplog.text and "--encoding" in caplog.text
+    with pytest.raises(InputError, match="line 2: is not utf-8 .* --encoding"):
+        read_lines(path)
     assert read_text(save(path, text.encode("utf-8-sig")), encoding) == text
 
 
@@ -101,11 +97,11 @@ def test_a_wrong_encoding_is_refused(tmp_path, encoding):
         read_text(save(tmp_path / "a", "cafés"), encoding)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-32"])
 def test_a_block_may_end_anywhere(tmp_path, monkeypatch, encoding):
-    monkeypatch.setattr("vgnsl_plugin.files.decoding._BLOCK", 64)
+    monkeypatch.setattr("vgnsl_plugin.files.text_files._BLOCK", 64)
     for length in range(70):
-        text = ("a dog runs on " * 5)[:length] + ("é" if encoding == "cp1252" else "😊")
+        text = ("a dog runs on " * 5)[:length] + "😊"
         path = save(tmp_path / "a", f"the {text}\r\nend".encode(encoding))
         assert list(stream_lines(path)) == [f"the {text}", "end"]
 
@@ -140,6 +136,17 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
 
+def test_a_replaced_file_keeps_its_permissions_and_its_links(tmp_path):
+    target = save(tmp_path / "private/a", "old")
+    target.chmod(0o640)
+    (tmp_path / "link").symlink_to(target)
+    with replacing(tmp_path / "link") as partial:
+        partial.write_text("new")
+        assert not partial.stat().st_mode & 0o077
+    assert (tmp_path / "link").is_symlink()
+    assert (target.read_text(), target.stat().st_mode & 0o777) == ("new", 0o640)
+
+
 @pytest.mark.parametrize("header", ["", "6 2\n"])
 def test_word_vectors(tmp_path, header):
     text = "Dog 9 9\ndog 1 2 \nCafé 3 4\ncat name@x 7 7\ncat -5e-1 6\n\xa0 0 0\n"
@@ -153,15 +160,13 @@ def test_word_vectors(tmp_path, header):
     assert vectors["dog"].dtype == np.float32
 
 
-def test_vectors_and_ratings_take_an_encoding(tmp_path):
+def test_vectors_take_an_encoding(tmp_path):
     path = save(tmp_path / "v", "koş 1 2\n".encode("cp1254"))
     assert list(read_vectors(path, {"koş"}, "cp1254")) == ["koş"]
     assert list(read_vectors(save(path, b"\xc3\xa9 1\nx\xc3 2\ndog 3"), {"é", "dog"})) == [
         "é",
         "dog",
     ]
-    save(path, "word,rating\nkoş,4".encode("cp1254"))
-    assert read_ratings(path, encoding="cp1254") == {"koş": 4}
 
 
 @pytest.mark.parametrize(
@@ -200,24 +205,3 @@ def test_a_report_survives_a_narrow_code_page(tmp_path, monkeypatch):
     assert main(["check", str(save(tmp_path / "a", "狗 跑\n")), "--tokenized"]) == 0
     out.flush()
     assert rb"such as \u72d7" in out.buffer.getvalue()
-
-
-RATED = {"goat": 5, "total": 2.5, "idea": 1.5, "mean": 3.25, "hay": 4.5, "run": 3, "of": 1}
-
-
-@pytest.mark.parametrize(
-    "footer",
-    ["", "Total,20.75\n", "Summe,20.75", ",\nGrand total:,20.75\nAverage,2.96\n", "Count,11"],
-)
-def test_a_summary_row_is_no_rating(tmp_path, caplog, footer):
-    text = lines(["word,rating", *(f"{word},{rating}" for word, rating in RATED.items())])
-    assert read_ratings(save(tmp_path / "a", text + footer)) == RATED
-    assert ("a summary of the column" in caplog.text) == bool(footer)
-
-
-def test_a_huge_cell(tmp_path):
-    cell = '"' + "x" * 200_000 + '"'
-    assert read_ratings(save(tmp_path / "a", f"word,rating,note\na,1,{cell}")) == {"a": 1}
-    assert read_ratings(save(tmp_path / "a", 'word,note,rating\na,"b\nc",1')) == {"a": 1}
-    with pytest.raises(InputError, match="line 2: the rating 'x{40}' is not"):
-        read_ratings(save(tmp_path / "a", f"word,rating\na,{cell}"))

@@ -6,6 +6,8 @@ import io
 import json
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 from PIL import Image
 
 SCENES = {
@@ -132,3 +134,18 @@ WRITERS = {
     "pipes": _pipes,
     "imagefolder": _imagefolder,
 }
+
+
+def write_table(path, rows, names=("id", "caption")):
+    """Rows as the kind of table that the path's extension names."""
+    records = [dict(zip(names, row)) for row in rows]
+    if path.suffix == ".parquet":
+        pq.write_table(pa.Table.from_pylist(records), path)
+    elif path.suffix == ".jsonl":
+        path.write_text("".join(json.dumps(record) + "\n" for record in records))
+    else:
+        with open(path, "w", newline="", encoding="utf-8") as file:
+            csv.writer(file, delimiter="," if path.suffix == ".csv" else "\t").writerows(
+                [names, *rows]
+            )
+    return path

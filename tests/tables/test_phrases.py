@@ -8,25 +8,26 @@ import signal
 import subprocess
 import sys
 import unicodedata
-from itertools import count, islice
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.pipeline.test_component import pipeline
+from tests.support.pipelines import pipeline
+from tests.support.samples import SAMPLES
+from tests.support.scenes import save, write_table
 from tests.support.toy_parser import ToyParser
 from vgnsl_plugin import InputError, load_parser
 from vgnsl_plugin.cli import main
 from vgnsl_plugin.parsers.storage import save_parser
-from vgnsl_plugin.tables import find_phrases
-from vgnsl_plugin.tables.workers import ordered_map
+from vgnsl_plugin.tables import find_phrases, phrase_table
 from vgnsl_plugin.text.tokenizer import tokenize
 
 pa = pytest.importorskip("pyarrow")
 pq = pytest.importorskip("pyarrow.parquet")
 
+BATCH = "vgnsl_plugin.corpora.formats._CHARACTERS_A_BATCH"
 NAMES = ["id", "start", "end", "label", "text", "confidence", "innermost"]
 BASE_NPS = ["--label", "NP", "--innermost"]
 CAPTIONS = [("007", " A dog on  a red sofa."), ("b", None), ("c", " "), ("d", "A man with a hat")]
@@ -40,20 +41,6 @@ def rows_of(columns, names=NAMES):
 
 def brief(columns):
     return rows_of(columns, ["id", "start", "end", "text"])
-
-
-def write_table(path, rows, names=("id", "caption")):
-    records = [dict(zip(names, row)) for row in rows]
-    if path.suffix == ".parquet":
-        pq.write_table(pa.Table.from_pylist(records), path)
-    elif path.suffix == ".jsonl":
-        path.write_text("".join(json.dumps(record) + "\n" for record in records))
-    else:
-        with open(path, "w", newline="", encoding="utf-8") as file:
-            csv.writer(file, delimiter="," if path.suffix == ".csv" else "\t").writerows(
-                [names, *rows]
-            )
-    return path
 
 
 def read_table(path):
@@ -174,8 +161,8 @@ def test_every_format_in_and_out(phrases, tmp_path, capsys, source, output):
 
 @pytest.mark.parametrize("output", ["csv", "jsonl", "parquet"])
 def test_no_rows_and_no_confidences(phrases, tmp_path, output):
-    (tmp_path / "in.txt").write_text("")
-    assert phrases(tmp_path / "in.txt", output) == dict.fromkeys(NAMES, [])
+    (tmp_path / "in.txt").write_text("a")
+    assert phrases(tmp_path / "in.txt", output, "--model", "left") == dict.fromkeys(NAMES, [])
     (tmp_path / "in.txt").write_text("a b")
     assert phrases(tmp_path / "in.txt", output, "--model", "left")["confidence"] == [None]
 
@@ -211,11 +198,13 @@ def test_a_formula_stays_text_in_csv(phrases, tmp_path):
         pa.array([None, 7, 8], pa.int32()),
         pa.array([1, 2, 2**63], pa.uint64()),
         pa.array([0.5] * 3),
+        pa.array([b"\xff\0", None, b"a"]),
+        pa.array(["a", None, "c"], pa.string_view()),
     ],
 )
 def test_parquet_ids_keep_their_type(phrases, tmp_path, monkeypatch, ids):
-    monkeypatch.setattr("vgnsl_plugin.corpora.streaming._BATCH", 1)
-    monkeypatch.setattr("vgnsl_plugin.tables.parquet._ROW_GROUP", 2)
+    monkeypatch.setattr(BATCH, 0)
+    monkeypatch.setattr("vgnsl_plugin.tables.writers._ROW_GROUP", 2)
     pq.write_table(pa.table({"key": ids, "caption": ["a b"] * 3}), tmp_path / "in.parquet")
     phrases(tmp_path / "in.parquet", "parquet", "--model", "left", "--id-column", "key")
     assert pq.read_table(tmp_path / "out.parquet")["id"].combine_chunks() == ids
@@ -226,14 +215,14 @@ def test_json_ids_of_mixed_types(phrases, tmp_path, monkeypatch, capsys):
     path = write_table(tmp_path / "in.jsonl", [(7, "a b"), ("007", "a b"), (None, "a b")])
     assert phrases(path, "jsonl", "--model", "left")["id"] == [7, "007", None]
     assert phrases(path, "parquet", "--model", "left")["id"] == ["7", "007", None]
-    monkeypatch.setattr("vgnsl_plugin.corpora.streaming._BATCH", 1)
+    monkeypatch.setattr(BATCH, 0)
     assert main(["phrases", str(path), "--output", str(tmp_path / "late.parquet")]) == 1
-    assert "line 2: the id '007' follows 64-bit integers" in capsys.readouterr().err
+    assert "line 2: the ids stop being int64 at '007'" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("jobs", ["1", "2"])
 def test_a_failure_leaves_the_old_output_and_nothing_else(tmp_path, capsys, monkeypatch, jobs):
-    monkeypatch.setattr("vgnsl_plugin.corpora.streaming._BATCH", 10)
+    monkeypatch.setattr(BATCH, 50)
     path = write_table(tmp_path / "in.jsonl", [(n, "a dog") for n in range(300)])
     path.write_text(path.read_text() + '{"id": 300, "capt')
     (tmp_path / "out.csv").write_text("old")
@@ -288,33 +277,52 @@ def test_a_column_of_numbers_is_not_taken_for_the_captions(tmp_path, capsys, val
 
 @pytest.mark.parametrize("output", ["csv", "parquet"])
 def test_two_jobs_write_the_same_rows(phrases, tmp_path, monkeypatch, output):
-    monkeypatch.setattr("vgnsl_plugin.corpora.streaming._BATCH", 7)
+    monkeypatch.setattr(BATCH, 200)
     rows = [(f"{n:03}", "a dog on a sofa " * (n % 5)) for n in range(100)]
     path = write_table(tmp_path / "in.csv", rows)
     assert phrases(path, output, "--jobs", "2") == phrases(path, output)
 
 
-@pytest.mark.parametrize("jobs", [1, 2])
-def test_few_batches_are_read_ahead(jobs):
-    numbers = count()
-    assert list(islice(ordered_map(str, numbers, jobs), 20)) == list(map(str, range(20)))
-    assert next(numbers) < 20 + 3 * jobs
+@pytest.mark.parametrize("text", ["", "id,caption\n", "id,caption\n1,\n"])
+def test_an_input_with_no_captions_leaves_the_old_output(tmp_path, capsys, text):
+    source, output = save(tmp_path / "in.csv", text), save(tmp_path / "out.csv", "old")
+    assert main(["phrases", str(source), "--output", str(output)]) == 1
+    assert "holds no captions" in capsys.readouterr().err and output.read_text() == "old"
 
 
-def test_a_killed_worker_is_an_error():
-    with pytest.raises(OSError, match="a worker was killed"):
-        list(ordered_map(os._exit, [1], 2))
+@pytest.mark.parametrize("way", ["redirected", "piped", "link", "folder"])
+def test_the_input_is_never_the_output(tmp_path, monkeypatch, capsys, way):
+    path = write_table(tmp_path / ("in.parquet" if way == "folder" else "in.csv"), CAPTIONS)
+    before = path.read_bytes()
+    (tmp_path / "link").symlink_to(path)
+    with open(path) as file:
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(before)))
+        if way == "redirected":
+            monkeypatch.setattr("sys.stdin", file)
+        source = {"link": tmp_path / "link", "folder": tmp_path}.get(way, "-")
+        assert main(["phrases", str(source), "--output", str(path)]) == 1
+    assert "is the input" in capsys.readouterr().err and path.read_bytes() == before
 
 
-def test_workers_end_with_a_killed_parent():
-    code = (
-        "import itertools, vgnsl_plugin.tables.workers as w\n"
-        "for n in w.ordered_map(abs, itertools.count(), 2): n or print(flush=True)"
-    )
-    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as process:
-        assert process.stdout.readline()
-        process.send_signal(signal.SIGKILL)
-        process.communicate(timeout=60)  # the pipe stays open for as long as a worker lives
+def test_arrow_tables_keep_their_types_with_nulls_and_when_empty():
+    texts = pa.array([None, "A dog", "A cat"]).dictionary_encode()
+    table = phrase_table(texts, pa.chunked_array([[1, None, 2**60 + 1]]), labels=["NP"])
+    assert table["id"].to_pylist() == [None, 2**60 + 1]
+    assert table["text"].to_pylist() == ["A dog", "A cat"]
+    assert phrase_table([None], pa.array([1])).schema == table.schema
+    for ids in ([1], ["a"]):
+        empty, full = (pa.table(find_phrases([text], ids)) for text in ("", "A dog"))
+        assert empty.schema == full.schema
+
+
+def test_a_torch_model_works_in_two_jobs_with_any_number_of_threads(tmp_path):
+    pytest.importorskip("torch")
+    source = save(tmp_path / "in.txt", "a dog runs on the grass\n" * 3)
+    command = [sys.executable, "-m", "vgnsl_plugin", "phrases", source, "--jobs", "2"]
+    command += ["--model", SAMPLES / "parser-v1/onlstm", "--output", tmp_path / "out.csv"]
+    environment = {name: value for name, value in os.environ.items() if "NUM_THREADS" not in name}
+    subprocess.run(command, env=environment, check=True, timeout=300)
+    assert read_table(tmp_path / "out.csv")["id"] == list("111112222233333")
 
 
 def test_the_command_reads_a_pipe_and_imports_no_torch(tmp_path):

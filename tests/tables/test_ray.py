@@ -6,11 +6,12 @@ import subprocess
 import sys
 from importlib.util import find_spec
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from tests.conftest import ROOT
-from tests.tables.test_phrases import pq, rows_of, write_table
-from vgnsl_plugin.tables import find_phrases
+from vgnsl_plugin.tables import phrase_table
 
 # Ray stays on the loopback address and reports nothing.
 OFFLINE = {
@@ -33,15 +34,20 @@ with unittest.mock.patch("ray._private.node.Node.start_api_server"):
 @pytest.mark.skipif(not find_spec("ray"), reason="needs Ray")
 def test_the_example_gives_the_rows_of_one_call(tmp_path):
     captions = ["A dog on a red sofa.", None, "Two men with a hat", ""]
-    rows = [(f"{number:03}", captions[number % 4]) for number in range(40)]
+    ids = [None, *range(2**60, 2**60 + 39)]
+    texts = captions * 10
     (tmp_path / "captions").mkdir()
-    for part in range(4):  # two of the files have no phrase at all
-        write_table(tmp_path / f"captions/{part}.parquet", [("x", " "), *rows[part::4]])
+    for part, (start, step) in enumerate(
+        [(0, 3), (1, 3), (2, 3), (39, 1)]
+    ):  # the last has no phrase
+        column = pa.array(texts[start::step]).dictionary_encode()
+        table = pa.table({"id": ids[start::step], "caption": column})
+        pq.write_table(table, tmp_path / f"captions/{part}.parquet")
     page = (ROOT / "docs/phrases.md").read_text("utf-8")
     (example,) = re.findall(r"```python\n(import ray\n.*?)```", page, re.S)
     command = [sys.executable, "-c", START + example]
     subprocess.run(command, cwd=tmp_path, env=os.environ | OFFLINE, check=True, timeout=600)
-    ids, texts = zip(*rows)
-    expected = rows_of(find_phrases(texts, ids, labels=["NP"], innermost=True))
+    expected = phrase_table(texts, pa.array(ids), labels=["NP"], innermost=True)
     assert len(expected) == 40
-    assert sorted(rows_of(pq.read_table(tmp_path / "phrases").to_pydict())) == expected
+    order = [("id", "ascending"), ("start", "ascending")]
+    assert pq.read_table(tmp_path / "phrases").sort_by(order) == expected.sort_by(order)

@@ -9,11 +9,13 @@ import io
 import os
 import pkgutil
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
 from vgnsl_plugin import __version__
 from vgnsl_plugin.files import InputError
+from vgnsl_plugin.trees.layout import visible
 
 _SUBCOMMANDS = [
     name
@@ -23,6 +25,7 @@ _SUBCOMMANDS = [
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status. A user's mistake gets a message, no traceback."""
     parser = argparse.ArgumentParser(
         prog="vgnsl", description="Constituency parsing learned from images and their captions."
     )
@@ -33,19 +36,35 @@ def main(argv: Sequence[str] | None = None) -> int:
         summary = (module.__doc__ or "").partition("\n")[0]
         subparser = subparsers.add_parser(name, help=summary, description=module.__doc__)
         module.add_arguments(subparser)
-        subparser.set_defaults(run=module.run)
+        subparser.set_defaults(run=module.run, owns_process=argv is None)
     arguments = parser.parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):  # redirected on Windows, it is in a code page
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        arguments.run(arguments)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _report("warning", message)
+            arguments.run(arguments)
     except BrokenPipeError:
         # The reader has left, as `head` does; keep Python's last flush from complaining.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except (InputError, OSError) as error:
-        print(f"vgnsl: error: {error}", file=sys.stderr)
-        return 1
     except KeyboardInterrupt:
         return 130
+    except Exception as error:
+        if not _is_users_mistake(error):
+            raise
+        _report("error", str(error) or "there is not enough memory")
+        return 1
     return 0
+
+
+def _is_users_mistake(error: Exception) -> bool:
+    """Bad input, or a bad config. AllenNLP and Jsonnet are too slow to import for their errors."""
+    is_jsonnet = str(error).startswith(("STATIC ERROR", "RUNTIME ERROR"))
+    is_config = is_jsonnet or type(error).__name__ == "ConfigurationError"
+    return is_config or isinstance(error, InputError | OSError | MemoryError)
+
+
+def _report(kind: str, message: object) -> None:
+    lines = map(visible, str(message).expandtabs().split("\n"))
+    print(f"vgnsl: {kind}:", "\n".join(lines), file=sys.stderr)

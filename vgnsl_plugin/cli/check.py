@@ -81,7 +81,7 @@ def run(arguments: argparse.Namespace) -> None:
                     report["also_in_first"] = shared
                 else:
                     first_images = set(digests.values())
-            reports.append(report | {"left_out": file.skipped})
+            reports.append(report | {"pairing": file.pairing, "left_out": file.skipped})
     print(json.dumps(reports, indent=2) if arguments.json else "\n\n".join(map(_text, reports)))
 
 
@@ -112,6 +112,7 @@ def _text(report: dict[str, Any]) -> str:
         "captions": "{captions:,} ({empty_captions:,} empty, {one_word_captions:,} of one word)",
         "images": f"{report['images']:,}, captions of each: {each}",
         "features": f"{width} wide" if width else "none",
+        "pairing": report["pairing"] or "none",
         "gold trees": f"{report['trees']:,}" if report["trees"] else "none",
         "length": "mean {mean:.1f}, median {median:g}, longest {max:,}".format(**report["length"]),
         "words": "{tokens:,} tokens, {distinct_words:,} distinct, vocabulary of {vocabulary:,}",

@@ -1,12 +1,14 @@
-"""Parse sentences, one a line or table row, and print or draw their trees.
+"""Parse captions, and print or draw their trees.
 
-Every input line gets one record, in order; an empty line gets an empty one.
+Every caption gets one record, in order; an empty one gets an empty record.
 """
 
 import argparse
 import io
 import json
+import re
 import sys
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -14,13 +16,8 @@ from itertools import islice, repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from vgnsl_plugin.cli.caption_options import add_encoding_option
-from vgnsl_plugin.cli.parser_options import (
-    add_language_option,
-    import_spacy_without_torch,
-    language_for,
-    warn,
-)
+from vgnsl_plugin.cli.caption_options import add_source_options, source_of
+from vgnsl_plugin.cli.parser_options import add_language_option, language_for, load_spacy
 from vgnsl_plugin.files import InputError, stream_lines
 from vgnsl_plugin.parsers.base import Parser
 from vgnsl_plugin.parsers.loading import load_parser
@@ -33,6 +30,7 @@ from vgnsl_plugin.trees.tree import Tree
 from vgnsl_plugin.trees.tree_files import stream_trees
 
 _PICTURES = ("text", "svg", "html")
+_CONTROL = re.compile("[\0-\t\v-\x1f\x7f-\x9f]")  # a terminal would obey these
 _GOLD_BATCH = 2048
 _MOST_TOKENS_AS_TEXT = 2000  # the drawing grows with the square of the length
 _LEGENDS = {
@@ -57,40 +55,26 @@ class _Batch(NamedTuple):
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "file", nargs="?", default="-", metavar="FILE", help="default: standard input"
-    )
-    parser.add_argument(
+    add = parser.add_argument
+    add("file", nargs="?", default="-", metavar="FILE", help="default: standard input")
+    add(
         "--model",
         metavar="NAME_OR_PATH",
         help="a model.tar.gz, a training folder, a bundled model such as vgnsl_hi, or left, "
-        "right, right_punct or random (default: the bundled grammar of the language)",
+        "right, right_punct or random (default: the language's grammar; grammar_coco for English)",
     )
     add_language_option(parser)
-    add_encoding_option(parser)
-    parser.add_argument("--tokenized", action="store_true", help="split on whitespace only")
-    source = parser.add_mutually_exclusive_group()
-    source.add_argument(
-        "--caption-column",
-        metavar="NAME",
-        help="FILE is CSV, TSV, JSON Lines or Parquet: parse this column",
-    )
-    source.add_argument(
-        "--gold",
-        action="store_true",
-        help="FILE holds gold trees: parse their tokens, and in pictures mark where they differ",
-    )
-    parser.add_argument(
+    add("--tokenized", action="store_true", help="split on whitespace only")
+    add("--gold", action="store_true", help="parse the tokens of FILE's trees, and compare them")
+    add(
         "--format",
         choices=["brackets", "paper", "jsonl", *_PICTURES],
         default="brackets",
         help="paper is `( ( a cat ) sleeps )`; text, svg and html draw (default: brackets)",
     )
-    parser.add_argument(
-        "--shade",
-        choices=[*_LEGENDS, "both", "none"],
-        help="what pictures show (default: confidence, if the model has any)",
-    )
+    shades = [*_LEGENDS, "both", "none"]
+    add("--shade", choices=shades, help="what pictures show (default: any confidences)")
+    add_source_options(parser, ids=True, images=False, format_flag="--input-format")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -102,7 +86,7 @@ def run(arguments: argparse.Namespace) -> None:
     batches = _gold(arguments) if arguments.gold else _captions(arguments, language)
     records = _records(parser, batches, shades, arguments.shade is not None)
     for text in _output(records, arguments, shades):
-        sys.stdout.write(text + "\n")
+        sys.stdout.write(_CONTROL.sub("\ufffd", text) + "\n")
     sys.stdout.flush()
 
 
@@ -113,6 +97,8 @@ def _shades(arguments: argparse.Namespace) -> set[str]:
 
 
 def _gold(arguments: argparse.Namespace) -> Iterator[_Batch]:
+    if arguments.caption_column:
+        raise InputError("--gold", "reads a file of trees, which has no --caption-column")
     lines = stream_lines(arguments.file, arguments.encoding)
     trees = (tree for _, tree in stream_trees(lines, arguments.file))
     while golds := list(islice(trees, _GOLD_BATCH)):
@@ -121,34 +107,34 @@ def _gold(arguments: argparse.Namespace) -> Iterator[_Batch]:
 
 
 def _captions(arguments: argparse.Namespace, language: str) -> Iterator[_Batch]:
-    from vgnsl_plugin.corpora.streaming import looks_like_table, stream_captions
+    from vgnsl_plugin.corpora.formats import stream_batches
+    from vgnsl_plugin.tables.writers import as_json
     from vgnsl_plugin.text.offsets import split_with_offsets
 
     if not arguments.tokenized:
-        import_spacy_without_torch()
+        load_spacy(arguments)
     split = str.split if arguments.tokenized else partial(tokenize, language=language)
-    path, column = arguments.file, arguments.caption_column
-    form = None if column else "lines"
-    batches = stream_captions(path, format=form, caption_column=column, encoding=arguments.encoding)
-    for number, rows in enumerate(batches):
-        texts = [text or "" for text in rows.captions]
-        if not number and not column and looks_like_table(texts, path):
-            name = "standard input" if path == "-" else path
-            warn(f"{name} looks like a table; to parse one column of it, use --caption-column")
-        words, starts, ends = split_with_offsets(texts, split)
-        fields: Iterable[dict[str, Any]] = repeat({})
+    source, batch = source_of(arguments.file, arguments), None
+    for batch in stream_batches(source):
+        words, starts, ends = split_with_offsets([caption.text for caption in batch], split)
+        fields: list[dict[str, Any]] = [{} for _ in batch]
         if arguments.format == "jsonl":
             offsets = zip(starts.tolist(), ends.tolist())
-            ids = repeat({}) if rows.ids is None else ({"id": value} for value in rows.ids)
-            fields = [own | {"offsets": [*islice(offsets, len(w))]} for own, w in zip(ids, words)]
+            for own, caption, tokens in zip(fields, batch, words):
+                if source.file.format != "lines":
+                    own["id"] = json.loads(as_json(caption.id))
+                if caption.item is not None:
+                    own["item"] = caption.item
+                own["offsets"] = [*islice(offsets, len(tokens))]
         yield _Batch(words, repeat(None), fields)
+    if not batch and source.file.format != "lines":
+        raise InputError(
+            arguments.file, "holds no captions; to parse lines, use --input-format lines"
+        )
 
 
 def _records(
-    parser: Parser,
-    batches: Iterable[_Batch],
-    shades: set[str],
-    warn_if_missing: bool,
+    parser: Parser, batches: Iterable[_Batch], shades: set[str], warn_if_missing: bool
 ) -> Iterator[_Record]:
     from tqdm import tqdm
 
@@ -156,6 +142,7 @@ def _records(
     quiet = sys.stdout.isatty() or not sys.stderr.isatty()
     with tqdm(unit=" sentences", delay=2, leave=False, disable=quiet) as progress:
         for sentences, golds, fields in batches:
+            parser.check_language(sentences)
             for tree, gold, own in zip(parser.parse(sentences), golds, fields):
                 concreteness = None
                 if "concreteness" in shades:
@@ -171,7 +158,9 @@ def _records(
             progress.update(len(sentences))
             sys.stdout.flush()  # the next batch may be long in coming
     if warn_if_missing and missing:
-        warn(f"the model gave no {' and no '.join(sorted(missing))} to shade by")
+        warnings.warn(
+            f"the model gave no {' and no '.join(sorted(missing))} to shade by", stacklevel=1
+        )
 
 
 def _output(
@@ -201,7 +190,7 @@ def _as_json(record: _Record) -> str:
         for phrase in fields.get("phrases", ()):
             phrase["start_char"] = offsets[phrase["start"]][0]
             phrase["end_char"] = offsets[phrase["end"] - 1][1]
-    return json.dumps(fields | record.fields, default=str)
+    return json.dumps(fields | record.fields)
 
 
 def _as_art(record: _Record, source: str, number: int) -> str:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from vgnsl_plugin.files import InputError
 from vgnsl_plugin.trees.tree import Tree
@@ -23,19 +24,25 @@ _SPLIT_NAMES = {
 
 @dataclass(slots=True)
 class Caption:
-    """`image` names the photo, and `image_number` is the id that COCO also gives it."""
+    """One caption. `image` names its photo, and `image_number` is the id that COCO also gives it.
+
+    `id` identifies its row, and has the type that the file gives it. If the row holds several
+    captions, `item` is this one's position among them.
+    """
 
     text: str
     line: int | None = None
     image: str | None = None
     split: str | None = None
+    id: Any = None
+    item: int | None = None
     image_number: str | None = None
     tree: Tree | None = None
 
 
 @dataclass
 class CaptionFile:
-    """`tokenized` and `language` are None unless the format settles them."""
+    """A file's captions and what reading it showed. What it leaves unsettled is None."""
 
     path: Path
     format: str
@@ -46,6 +53,10 @@ class CaptionFile:
     blank_tail: int = 0
     """Blank lines at the end, which are captions only if the counts need them to be."""
     skipped: list[str] = field(default_factory=list)
+    pairing: str | None = None
+    """How the captions were paired with features, in words."""
+    id_type: Any = None
+    """The Arrow type of a Parquet table's ids."""
 
     @property
     def has_names(self) -> bool:
@@ -94,5 +105,5 @@ def split_name(name: str) -> str:
 
 def sample(items: Sequence[object], size: int = 5) -> str:
     """The first few items, for a message."""
-    shown = ", ".join(re.sub(r"[\x00-\x1f]", " ", str(item))[:80] for item in items[:size])
+    shown = ", ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(item))[:80] for item in items[:size])
     return shown if len(items) <= size else f"{shown} and {len(items) - size:,} more"

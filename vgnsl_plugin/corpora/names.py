@@ -10,6 +10,7 @@ from vgnsl_plugin.files import InputError, PathLike, read_lines
 
 EXTENSION = r"\.(jpe?g|png|webp|gif|bmp|tiff?|avif|heic)"
 _EXTENSION = re.compile(f"{EXTENSION}$", re.IGNORECASE)
+_URL = re.compile(r"[a-z][a-z\d]+://\S+")
 _FEATURE_SUFFIXES = (".npy", ".npz", ".safetensors", ".pt")
 _CAPTION_NUMBER = re.compile(r"(#[a-z]+)?#\d+$")
 _WHOLE_NUMBER = re.compile(r"(\d+)\.0")
@@ -31,7 +32,13 @@ def clean_name(name: str, source: PathLike, line: int | None = None) -> str:
 
 
 def is_photo_name(text: str) -> bool:
+    """Whether the text ends in a photo's extension, perhaps followed by `#3`."""
     return _EXTENSION.search(_CAPTION_NUMBER.sub("", text.strip())) is not None
+
+
+def is_image(text: str) -> bool:
+    """Whether the text is a photo's name or a web address."""
+    return is_photo_name(text) or _URL.fullmatch(text.strip()) is not None
 
 
 def read_names(path: PathLike, encoding: str | None = None) -> list[str]:

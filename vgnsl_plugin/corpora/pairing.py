@@ -9,12 +9,17 @@ import numpy as np
 from vgnsl_plugin.corpora.captions import CaptionFile, sample
 from vgnsl_plugin.corpora.features import FeatureFile
 from vgnsl_plugin.corpora.names import beside, clean_name, match_names, read_names
+from vgnsl_plugin.corpora.plausibility import rows_contradict, run_length
 from vgnsl_plugin.corpora.tokens import letters_of
 from vgnsl_plugin.files import InputError, read_lines
 from vgnsl_plugin.trees.tree import Tree
 from vgnsl_plugin.trees.tree_files import parse_trees
 
 logger = logging.getLogger(__name__)
+
+_IN_ORDER = ("lines", "vcpcfg")
+"""The formats that name no images themselves."""
+_NAME_IMAGES = "give the captions as a table that names their images"
 
 
 def number_images(file: CaptionFile) -> np.ndarray:
@@ -34,12 +39,40 @@ def pair_features(file: CaptionFile, features: FeatureFile) -> np.ndarray:
     if row_names and not file.has_names and len(names) == len(file.captions):
         for caption, name in zip(file.captions, names):
             caption.image = name
-    if row_names and file.has_names:
-        rows = _by_name(file, row_names, features.path)
+    by_name = bool(row_names and file.has_names)
+    if by_name:
+        rows = _by_name(file, row_names or [], features.path)
+    elif not file.has_names and len(file.captions) == len(features) < len(names):
+        cause = f"has {len(file.captions)} captions, but {ids} has ids for {len(names)}"
+        raise InputError(file.path, f"{cause}. Unless it was cut short, {_NAME_IMAGES}")
     else:
         rows = _by_order(file, features, row_names)
     # With a row for each caption, an image's row may be there once for each of its captions.
-    return features.first_equal_rows()[rows] if len(rows) == len(features) else rows
+    if len(rows) == len(features):
+        rows = features.first_equal_rows()[rows]
+    _check_pairs(file, features, rows, row_names)
+    each = np.unique(rows, return_counts=True)[1]
+    way = "by position" if file.format in _IN_ORDER or not by_name else "by name"
+    file.pairing = f"{len(rows):,} captions {way} with {len(each):,} of {len(features):,} rows"
+    logger.info("%s: paired %s of %s", file.path, file.pairing, features.path)
+    return rows
+
+
+def _check_pairs(
+    file: CaptionFile, features: FeatureFile, rows: np.ndarray, row_names: list[str] | None
+) -> None:
+    """Refuse a pairing whose counts fit only because the captions were cut short."""
+    names = row_names or [caption.image or "" for caption in file.captions]
+    first = features.take(np.arange(min(len(features), 1000)))
+    if len(names) == len(features) and rows_contradict(names, first):
+        cause = f"the ids repeat an image, but its rows in {features.path} differ"
+        raise InputError(file.path, f"{cause}. Were the captions or the ids cut short?")
+    if file.format in _IN_ORDER or not file.has_names:
+        size = run_length([caption.text for caption in file.captions])
+        if size and np.mean(rows[: 1 - size : size] != rows[size - 1 :: size]) > 0.5:
+            cause = f"its captions come in runs of {size} about one image, but {len(rows):,} "
+            cause += f"captions for {len(features):,} rows of {features.path} would part them"
+            raise InputError(file.path, f"{cause}. Unless it was cut short, {_NAME_IMAGES}")
 
 
 def _numbered(names: list[str]) -> np.ndarray:
@@ -94,7 +127,7 @@ def _by_order(file: CaptionFile, features: FeatureFile, row_names: list[str] | N
     images = len(set(names))
     advice = "list each row's image in a file beside it, as X_ids.txt goes with X_ims.npy"
     # In the authors' layout, ids that all differ may number the captions, not the images.
-    if file.has_names and not (file.format in ("lines", "vcpcfg") and images == len(names)):
+    if file.has_names and not (file.format in _IN_ORDER and images == len(names)):
         numbers = _numbered(names)
         if count == len(names):
             rows = np.unique(numbers, return_index=True)[1][numbers]
@@ -105,7 +138,7 @@ def _by_order(file: CaptionFile, features: FeatureFile, row_names: list[str] | N
             raise InputError(
                 file.path, f"{cause} the {count} rows of {features.path} is whose; {advice}"
             )
-        if file.format not in ("lines", "vcpcfg", "multi30k"):
+        if file.format not in (*_IN_ORDER, "multi30k"):
             message = (
                 "%s has no ids, so its rows are taken to follow the order of %s; to be sure, %s"
             )

@@ -32,7 +32,7 @@ def read_corpus(
     """Captions, with the features and gold trees that are named or lie beside them.
 
     `split` is a split's name, several joined by "+", "all", or a file that lists images.
-    `format`, the columns, `tokenized` and `encoding` are detected unless they are given.
+    The other options are those of `vgnsl check`.
     """
     file = open_captions(
         path,
@@ -61,10 +61,10 @@ def open_captions(path: PathLike, split: str | None = None, **options: Any) -> C
     # `prepare` may write beside its own input, and must be able to read that again.
     if (folder / record.MOVING_IN).exists() or (begun and not _has_captions(path)):
         raise InputError(path, "`vgnsl prepare` didn't finish writing this folder; run it again")
-    source = Source(path, **options)
     if path.name in [f"{name}_caps.txt" for name in record.prepared_splits(path.parent)]:
-        source.format, source.tokenized = source.format or "lines", source.tokenized is not False
-        source.encoding = None
+        options["tokenized"] = options.get("tokenized") is not False
+        options |= {"format": options.get("format") or "lines", "encoding": None}
+    source = Source(path, **options)
     file = read_captions(source)
     file.language = file.language or source.language
     if source.tokenized is not None:

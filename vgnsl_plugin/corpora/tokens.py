@@ -71,5 +71,4 @@ def letters_of(text: str) -> str:
 def _cleaned(text: str) -> str:
     if "&" in text:
         text = _ESCAPE.sub(lambda match: _MOSES_ESCAPES[match[0]], text)
-    # JSON's \u escapes get past the composing that reading a file does.
-    return text if text.isascii() else unicodedata.normalize("NFC", text)
+    return text if text.isascii() else unicodedata.normalize("NFC", text.replace("\ufeff", ""))

@@ -1,13 +1,11 @@
 """Word vectors in the text formats of fastText, word2vec and GloVe."""
 
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
-from vgnsl_plugin.files import InputError, PathLike
-from vgnsl_plugin.files.text_files import line_batches
+from vgnsl_plugin.files import InputError, PathLike, stream_lines
 from vgnsl_plugin.text.words import normalise
 
 
@@ -23,7 +21,7 @@ def read_vectors(
     width = count = 0
     promised = None
     # word2vec cuts long words in the middle of a character. No wanted word is among those.
-    stream = chain.from_iterable(line_batches(path, encoding, strict=False))
+    stream = stream_lines(path, encoding, strict=False)
     lines = tqdm(stream, Path(path).name, unit="word", delay=5, leave=False)
     for number, line in enumerate(lines, 1):
         # Only spaces and tabs separate: fastText has words made of other white space.

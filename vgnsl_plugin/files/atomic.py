@@ -1,6 +1,7 @@
 """Writing files whole or not at all."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,7 +21,7 @@ def writing(path: PathLike, *aliases: PathLike) -> Iterator[None]:
         yield
     except OSError as error:
         ours = error.filename is None or str(error.filename) in map(str, (path, *aliases))
-        if not ours or isinstance(error, BrokenPipeError | _WriteError):
+        if not ours or isinstance(error, BrokenPipeError | ChildProcessError | _WriteError):
             raise
         # NumPy reports only how many bytes it wrote.
         cause = error.strerror or f"the disk may be full, or a quota reached ({error})"
@@ -29,12 +30,22 @@ def writing(path: PathLike, *aliases: PathLike) -> Iterator[None]:
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
-    """Yield a temporary path that takes the place of `path` only if the block succeeds."""
-    target = Path(path)
+    """Yield a temporary path that takes the place of `path` only if the block succeeds.
+
+    An existing file keeps its permissions, and a symbolic link goes on pointing at it.
+    """
+    target = Path(os.path.realpath(path))
+    if target.is_char_device() or target.is_fifo():  # such as /dev/null
+        yield target
+        return
     partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
     try:
-        with writing(target, partial):
+        with writing(path, target, partial):
+            if target.is_file():
+                partial.touch(0o600)
             yield partial
+            if target.is_file():
+                shutil.copymode(target, partial)
             partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)

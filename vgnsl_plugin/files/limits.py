@@ -12,4 +12,7 @@ MAX_LINE_LENGTH = 1_000_000
 MAX_TEXT_LENGTH = 1 << 30
 """In characters, of a file that is read whole. Streams have no such limit."""
 
+MAX_MEMBER_SIZE = 1 << 24
+"""In bytes, of a text or JSON file in a tar shard."""
+
 MAX_IMAGE_PIXELS = 150_000_000

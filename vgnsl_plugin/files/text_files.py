@@ -1,82 +1,91 @@
-"""Text files, whole or as a stream of lines: composed (NFC), and with "\\n" line ends."""
+"""Text files, whole or as a stream. They may be compressed, and "-" is standard input."""
 
+import codecs
+import json
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from vgnsl_plugin.files import limits
-from vgnsl_plugin.files.decoding import decoded
 from vgnsl_plugin.files.errors import InputError, PathLike
+from vgnsl_plugin.files.opening import opened
+
+_BLOCK = 1 << 17
+_LINE_END = re.compile("\r\r\n|\r\n|\r")  # the first was converted for Windows twice
 
 
 def read_text(path: PathLike, encoding: str | None = None) -> str:
-    """The text of a file ("-" is standard input), which may be compressed."""
-    blocks, size = [], 0
-    for block in _blocks(path, encoding):
-        blocks.append(block)
-        if (size := size + len(block)) > limits.MAX_TEXT_LENGTH:
-            cause = f"holds more than the limit of {limits.MAX_TEXT_LENGTH:,} characters"
-            raise InputError(path, cause)
-    return _tidy("".join(blocks))
+    """The text of a file, composed (NFC) and with "\\n" line ends."""
+    return tidy(joined(text_blocks(path, encoding), path))
 
 
 def read_lines(path: PathLike, encoding: str | None = None) -> list[str]:
     """Every line, blank ones included. Only line ends split, unlike in `str.splitlines`."""
-    return split_lines(read_text(path, encoding), path)
+    text = read_text(path, encoding)
+    return text.removesuffix("\n").split("\n") if text else []
 
 
-def stream_lines(path: PathLike, encoding: str | None = None) -> Iterator[str]:
-    """Like `read_lines`, in constant memory."""
-    return chain.from_iterable(line_batches(path, encoding))
+def stream_lines(path: PathLike, encoding: str | None = None, strict: bool = True) -> Iterator[str]:
+    """Like `read_lines`, in constant memory. Unless `strict`, undecodable bytes become U+FFFD."""
+    for block in filter(None, map(tidy, text_blocks(path, encoding, strict))):
+        yield from block.removesuffix("\n").split("\n")
 
 
-def line_batches(
-    path: PathLike, encoding: str | None = None, *, strict: bool = True, verbatim: bool = False
-) -> Iterator[list[str]]:
-    """The lines in batches of about 128 kB; from a pipe, those that have arrived so far.
-
-    `verbatim` lines are not composed, and keep the "\\r" of a "\\r\\n". Unless `strict`, bytes
-    that can't be decoded become a surrogate instead of an error.
-    """
-    tidy = _tidy_line_ends if verbatim else _tidy
-    rest, count = "", 0
-    for block in _blocks(path, encoding, strict):
-        lines = split_lines(tidy(rest + block) + "\n", path, count + 1)
-        rest = lines.pop()
-        count += len(lines)
-        if lines:
-            yield lines
-    if rest:
-        yield [rest]
+def text_blocks(path: PathLike, encoding: str | None = None, strict: bool = True) -> Iterator[str]:
+    """The text as written, in blocks of whole lines. From a pipe, a block is what has arrived."""
+    with opened(path) as file:
+        read = file.read if file.seekable() else file.read1
+        yield from decoded(iter(lambda: read(_BLOCK), b""), path, encoding, strict)
 
 
-def split_lines(text: str, source: PathLike, first_line: int = 1) -> list[str]:
-    lines = text.split("\n")
-    if max(map(len, lines)) > limits.MAX_LINE_LENGTH:
-        index = next(n for n, line in enumerate(lines) if len(line) > limits.MAX_LINE_LENGTH)
-        cause = f"the line is longer than the limit of {limits.MAX_LINE_LENGTH:,} characters"
-        raise InputError(source, cause, first_line + index)
-    return lines if lines[-1] else lines[:-1]
+def decoded(
+    chunks: Iterator[bytes], source: PathLike, encoding: str | None, strict: bool = True
+) -> Iterator[str]:
+    """Blocks of whole lines: in the encoding of a byte-order mark, else `encoding`, else UTF-8."""
+    first = next(chunks, b"")
+    marked = json.detect_encoding(first)
+    encoding = marked if marked in ("utf-8-sig", "utf-16", "utf-32") else encoding or "utf-8"
+    line, limit, partial = 1, 0, list[str]()
+    try:
+        "".encode(encoding)  # refuses codecs that aren't for text, such as hex
+        errors = "strict" if strict else "replace"
+        for text in codecs.iterdecode(chain([first], chunks), encoding, errors):
+            if "\0" in text:
+                raise UnicodeDecodeError("utf-8", text.encode(), text.encode().index(0), 0, "")
+            is_json = not limit and text.lstrip().startswith(("{", "["))  # often one long line
+            limit = limit or (limits.MAX_TEXT_LENGTH if is_json else limits.MAX_LINE_LENGTH)
+            if sum(map(len, partial)) + len(re.split("[\r\n]", text, maxsplit=1)[0]) > limit:
+                cause = f"the line is longer than the limit of {limit:,} characters"
+                raise InputError(source, cause, line)
+            # A final "\r" may be the first half of a line end, so it waits for the next chunk.
+            if end := max(text.rfind("\n"), text.rstrip("\r").rfind("\r")) + 1:
+                yield (block := "".join([*partial, text[:end]]))
+                line += block.count("\n") or block.count("\r")
+                partial.clear()
+            partial.append(text[end:])
+    except LookupError:
+        raise InputError(source, f"there is no text encoding {encoding!r}") from None
+    except UnicodeError as error:
+        if isinstance(error, UnicodeDecodeError):
+            line += error.object.count(b"\n", 0, error.start)
+        cause = f"is not {encoding} text; if it is text, name its encoding with --encoding"
+        raise InputError(source, f"{cause} (`encoding`), such as cp1252", line) from None
+    if last := "".join(partial).removesuffix("\x1a"):  # Windows' `copy` appends a Ctrl-Z
+        yield last
 
 
-def _blocks(path: PathLike, encoding: str | None, strict: bool = True) -> Iterator[str]:
-    """Blocks that don't end within a line end, and lack the last Ctrl-Z of Windows' `copy`."""
-    held = ""
-    for block in decoded(path, encoding, strict):
-        text = held + block
-        settled = text.rstrip("\r\x1a\ufeff")
-        held = text[len(settled) :]
-        yield settled
-    yield held.removesuffix("\x1a")
+def joined(pieces: Iterable[str], source: PathLike) -> str:
+    """The pieces of a file as one string, unless it would pass the limit."""
+    kept, size = [], 0
+    for piece in pieces:
+        kept.append(piece)
+        if (size := size + len(piece)) > limits.MAX_TEXT_LENGTH:
+            cause = f"holds more than the limit of {limits.MAX_TEXT_LENGTH:,} characters"
+            raise InputError(source, cause)
+    return "".join(kept)
 
 
-def _tidy(text: str) -> str:
-    text = text.replace("\ufeff", "")  # joined files have byte-order marks inside
-    # \r\r\n is one line end that was converted twice.
-    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    return unicodedata.normalize("NFC", text)
-
-
-def _tidy_line_ends(text: str) -> str:
-    return re.sub(r"\r(?!\r?\n)", "\n", text).replace("\n\ufeff", "\n").removeprefix("\ufeff")
+def tidy(text: str) -> str:
+    """Composed (NFC), with "\\n" line ends, and without the byte-order marks of joined files."""
+    return unicodedata.normalize("NFC", _LINE_END.sub("\n", text.replace("\ufeff", "")))

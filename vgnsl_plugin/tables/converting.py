@@ -1,93 +1,138 @@
-"""From a file of captions to a file of their phrases, a batch at a time."""
+"""From a file of captions to a table of what is found in them, a batch at a time."""
 
-import logging
 import os
-from collections.abc import Callable, Iterable, Iterator
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from vgnsl_plugin.corpora.streaming import Rows, looks_like_table, stream_captions
-from vgnsl_plugin.files import InputError, PathLike, replacing
-from vgnsl_plugin.tables import parquet
-from vgnsl_plugin.tables.finding import Columns, find_phrases
-from vgnsl_plugin.tables.workers import ordered_map
-from vgnsl_plugin.tables.writers import format_of
+import numpy as np
 
-logger = logging.getLogger(__name__)
+from vgnsl_plugin.corpora.captions import Caption
+from vgnsl_plugin.corpora.formats import folders, read_captions, stream_batches
+from vgnsl_plugin.corpora.formats.source import Source
+from vgnsl_plugin.corpora.names import beside, clean_name
+from vgnsl_plugin.files import InputError, replacing
+from vgnsl_plugin.parsers.base import LanguageWarning
+from vgnsl_plugin.tables.writers import FORMATS, Columns, Schema, as_json
+from vgnsl_plugin.workers import parallel_map
 
 
 @dataclass
 class Counts:
-    """`captions` includes the `empty` ones, which are null or only whitespace."""
+    """The `rows` written, and the `captions` read, of which `empty` are null or blank."""
 
+    rows: int = 0
     captions: int = 0
     empty: int = 0
-    phrases: int = 0
 
 
 def convert(
-    source: PathLike,
-    output: PathLike,
-    reading: dict[str, Any],
-    finding: dict[str, Any],
-    jobs: int,
-    on_batch: Callable[[int], Any],
+    source: Source,
+    output: Path,
+    schema: Schema,
+    compute: Callable[..., Columns],
+    *,
+    jobs: int = 1,
+    batch_size: int = 2048,
+    on_batch: Callable[[list[str]], Any] = len,
 ) -> Counts:
-    """`reading` and `finding` are the keyword arguments of `stream_captions` and `find_phrases`.
+    """Write the rows that `compute` finds in the captions. A failure leaves `output` as it was.
 
-    `on_batch` is told how many more captions are done.
+    `compute(texts)`, or `compute(texts, images)` if the source `needs_images`, returns the columns
+    of `schema` and a column `id` of indices into `texts`; see `writers`. It runs in `jobs`
+    processes. `on_batch(texts)` runs in this one.
     """
-    encode, write = format_of(output)
-    _check_output(source, Path(output))
-    batches = _numbered(stream_captions(source, **reading), source, warn=not reading["format"])
-    if encode is parquet.encode:
-        batches = parquet.with_typed_ids(batches, source, reading["id_column"])
-    total = Counts()
+    _check_output(source, output)
+    encode, write = FORMATS[output.suffix.lower()]
+    batches = _batches(source, batch_size)
+    first, counts = next(batches, []), Counts()
+    if has_items := any(caption.item is not None for caption in first):
+        schema = {"item": int} | schema
+
+    def tasks() -> Iterator[tuple[Any, ...]]:
+        for batch in filter(None, chain([first], batches)):
+            texts = [caption.text for caption in batch]
+            counts.captions += len(texts)
+            counts.empty += len(texts) - sum(map(bool, map(str.strip, texts)))
+            on_batch(texts)
+            inputs: list[Any] = [texts]
+            if source.needs_images:
+                inputs.append([c.image and clean_name(c.image, source.path, c.line) for c in batch])
+            is_arrow = output.suffix.lower() == ".parquet"
+            ids = _arrow_ids(batch, source) if is_arrow else [caption.id for caption in batch]
+            yield inputs, ids, has_items and [caption.item or 0 for caption in batch]
+        if counts.empty == counts.captions:
+            raise InputError(source.path, "holds no captions")
 
     def blocks() -> Iterator[Any]:
-        work = ((rows.ids, rows.captions) for rows in batches)
-        for block, counts in ordered_map(partial(_process, encode, finding), work, jobs):
+        for block, rows in results:
+            counts.rows += rows
             yield block
-            total.captions += counts.captions
-            total.empty += counts.empty
-            total.phrases += counts.phrases
-            on_batch(counts.captions)
 
-    with replacing(output) as partial_output:
-        write(partial_output, blocks())
-    return total
+    results = parallel_map(partial(_process, compute, partial(encode, schema)), tasks(), jobs)
+    with replacing(output) as unfinished, closing(results):
+        write(unfinished, schema, blocks())
+    return counts
 
 
-def _check_output(source: PathLike, output: Path) -> None:
+def _process(
+    compute: Callable[..., Columns], encode: Callable[..., Any], task: tuple[Any, ...]
+) -> tuple[Any, int]:
+    inputs, ids, items = task
+    with warnings.catch_warnings(action="ignore", category=LanguageWarning):  # `on_batch` gives it
+        columns = compute(*inputs)
+    if items:
+        columns["item"] = np.array(items)[np.asarray(columns["id"], np.int64)]
+    return encode(columns, ids), len(columns["id"])
+
+
+def _batches(source: Source, size: int) -> Iterator[list[Caption]]:
+    if source.needs_images and source.path.is_file() and beside(source.path, "ids.txt"):
+        captions = read_captions(source).captions  # the ids are shared out by the captions' count
+        return (captions[start : start + size] for start in range(0, len(captions), size))
+    return stream_batches(source, size)
+
+
+def _check_output(source: Source, output: Path) -> None:
     """Refuse now what would otherwise fail, or destroy the input, after all the work."""
+    if output.suffix.lower() not in FORMATS:
+        raise InputError(output, f"the output's name must end in one of {', '.join(FORMATS)}")
     if output.is_dir():
         raise InputError(output, "is a folder")
     if not output.parent.is_dir():
         raise InputError(output, f"there is no folder {output.parent}")
-    if output.exists() and os.path.exists(source) and output.samefile(source):
-        raise InputError(output, "is the input; give the output another name")
+    is_input = output.suffix == ".parquet" or output.name in folders.METADATA
+    is_input &= output.resolve().is_relative_to(source.path.resolve())
+    with suppress(OSError, InputError):
+        if source.is_pipe and output.is_file() and source.format != "tar":  # as from `cat`
+            is_input = Source(output, encoding=source.encoding).head()[:2] == source.head()[:2]
+    with suppress(OSError):
+        given = sys.stdin.fileno() if str(source.path) == "-" else source.path
+        is_input |= os.path.samestat(os.stat(given), output.stat())
+    if is_input:
+        raise InputError(output, "is the input, or would be read as part of it; write elsewhere")
 
 
-def _numbered(batches: Iterator[Rows], source: PathLike, warn: bool) -> Iterable[Rows]:
-    """At least one batch, and rows numbered from 1 where the file has no ids."""
-    first, done = next(batches, Rows([], [], None)), 0
-    if warn and first.ids is None and looks_like_table([c or "" for c in first.captions], source):
-        message = "%s: its captions look like rows of a table; if so, use --caption-column"
-        logger.warning(message, source)
-    for rows in chain([first], batches):
-        numbers = range(done + 1, (done := done + len(rows.captions)) + 1)
-        yield rows._replace(ids=list(numbers)) if rows.ids is None else rows
+def _arrow_ids(batch: list[Caption], source: Source) -> Any:
+    """The ids with one type: a Parquet input's, else integers if the first ones are, else text."""
+    import pyarrow as pa
 
-
-def _process(
-    encode: Callable[[Any, Columns], Any],
-    finding: dict[str, Any],
-    batch: tuple[Any, list[str | None]],
-) -> tuple[Any, Counts]:
-    ids, captions = batch
-    columns = find_phrases(captions, **finding)
-    empty = len(captions) - sum(map(bool, map(str.strip, filter(None, captions))))
-    return encode(ids, columns), Counts(len(captions), empty, len(columns["id"]))
+    ids, file = [caption.id for caption in batch], source.file
+    if file.id_type is None:
+        whole = any(ids) or 0 in ids
+        whole &= all(i is None or type(i) is int and abs(i) < 2**63 for i in ids)
+        file.id_type = pa.int64() if whole else pa.string()
+    if file.id_type == pa.string():
+        ids = [i if i is None or type(i) is str else as_json(i) for i in ids]
+    with suppress(pa.ArrowException, OverflowError):
+        if not pa.types.is_integer(file.id_type) or {*map(type, ids)} <= {int, type(None)}:
+            return pa.array(ids, file.id_type)
+    odd = next((c for c in batch if c.id is not None and type(c.id) is not int), batch[0])
+    cause = f"the ids stop being {file.id_type} at {odd.id!r}, and a Parquet column has one type"
+    raise InputError(source.path, f"{cause}; write CSV or JSON Lines", odd.line)

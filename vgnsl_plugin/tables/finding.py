@@ -13,13 +13,15 @@ from vgnsl_plugin.files import InputError, PathLike
 from vgnsl_plugin.parsers.base import Parser
 from vgnsl_plugin.parsers.labelled import LabelledParser, PhraseArrays
 from vgnsl_plugin.parsers.loading import load_parser
+from vgnsl_plugin.tables.writers import Columns, Schema, to_arrow
 from vgnsl_plugin.text.offsets import Words, lengths_of, split_with_offsets, without_surrogates
 from vgnsl_plugin.text.sentences import may_split, sentence_starts
 from vgnsl_plugin.text.tokenizer import tokenize
 from vgnsl_plugin.trees.tree import PHRASE_LABEL
 
 DEFAULT_MODEL = "phrases_en"
-Columns = dict[str, np.ndarray]
+SCHEMA: Schema = {"start": int, "end": int, "label": str, "text": str}
+SCHEMA |= {"confidence": float, "innermost": bool}
 
 
 def find_phrases(
@@ -51,6 +53,7 @@ def find_phrases(
     if len(row_ids) != len(strings):
         raise ValueError(f"there are {len(strings)} texts and {len(row_ids)} ids")
 
+    parser.check_language(strings)
     words = split_with_offsets(
         strings, partial(tokenize, language=language or parser.language or "en")
     )
@@ -67,7 +70,7 @@ def find_phrases(
     first_word, row = (lengths.cumsum() - lengths)[found.sentence], rows[found.sentence]
     start, end = words.starts[first_word + found.start], words.ends[first_word + found.end - 1]
     text = [strings[r][i:j] for r, i, j in zip(row.tolist(), start.tolist(), end.tolist())]
-    return {
+    columns = {
         "id": row_ids[row],
         "start": start,
         "end": end,
@@ -76,6 +79,23 @@ def find_phrases(
         "confidence": found.confidence.astype(float).round(3),
         "innermost": found.innermost,
     }
+    if not len(row):  # Arrow can't tell the type of an empty array of objects
+        id_type = np.array([value for value in row_ids if value is not None][:1] or [""]).dtype
+        columns |= {name: np.array([], str) for name in SCHEMA if SCHEMA[name] is str}
+        columns["id"] = np.array([], id_type if row_ids.dtype == object else row_ids.dtype)
+    return columns
+
+
+def phrase_table(texts: Iterable[str | None], ids: Any = None, **options: Any) -> Any:
+    """`find_phrases` as a `pyarrow.Table`. Its types never vary, and Arrow `ids` keep theirs."""
+    import pyarrow as pa
+
+    texts = _values(texts)
+    ids = np.arange(len(texts)) if ids is None else ids
+    ids = ids if isinstance(ids, pa.Array | pa.ChunkedArray) else pa.array(ids)
+    if len(ids) != len(texts):
+        raise ValueError(f"there are {len(texts)} texts and {len(ids)} ids")
+    return to_arrow(SCHEMA, find_phrases(texts, **options), ids)
 
 
 def loaded(model: PathLike) -> Parser:
@@ -90,6 +110,7 @@ def _loaded(model: PathLike, _modified: int | None) -> Parser:
 
 
 def label_names(parser: Parser) -> Sequence[str]:
+    """The labels that the parser can give."""
     return parser.labels if isinstance(parser, LabelledParser) else [PHRASE_LABEL]
 
 

@@ -1,61 +1,125 @@
-"""Tables of phrases as CSV, JSON Lines or Parquet.
+"""Tables as CSV, JSON Lines or Parquet.
+
+A schema gives each column's type: `str`, `int`, `float`, `bool` or a list of one, as `list[str]`.
+Any value may be None or NaN. Columns are lists or NumPy arrays. The column `id`, which the schema
+leaves out, holds indices into a batch's ids.
 
 A format has two halves: `encode`, which runs in a worker, and `write`, which runs in the parent.
-`encode` takes the ids of a batch's texts and its columns, whose `id` is an index into them.
 """
 
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
-from importlib.util import find_spec
 from itertools import chain
 from json.encoder import encode_basestring
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
-from vgnsl_plugin.files import InputError, PathLike
-from vgnsl_plugin.tables import parquet
-from vgnsl_plugin.tables.finding import Columns
+Schema = dict[str, Any]
+Columns = dict[str, Any]
 
-_NAMES = ["id", "start", "end", "label", "text", "confidence", "innermost"]
+_ROW_GROUP = 1 << 17
 _FORMULA_STARTS = frozenset("=+-@\t\r＝＋－＠")
 # An id must still join with its table, so one like -5 or -Xb3_a.jpg, which can call nothing, stays.
 _PLAIN_ID = re.compile(r"([+@-]?\w[\w./:-]*|-[\w.-]+)?")
-_CONFIDENCES = [f"{step / 1000}" for step in range(1001)]
 
 
 class Format(NamedTuple):
-    encode: Callable[[Any, Columns], Any]
-    write: Callable[[Path, Iterable[Any]], None]
+    """`encode(schema, columns, ids)` makes a block, and `write(path, schema, blocks)` the file."""
+
+    encode: Callable[[Schema, Columns, Any], Any]
+    write: Callable[[Path, Schema, Iterable[Any]], None]
 
 
-def format_of(path: PathLike) -> Format:
-    suffix = Path(path).suffix.lower()
-    if suffix not in _FORMATS:
-        raise InputError(path, f"the output's name must end in one of {', '.join(_FORMATS)}")
-    if suffix == ".parquet" and not find_spec("pyarrow"):
-        raise InputError(path, "writing Parquet needs `pip install pyarrow`")
-    return _FORMATS[suffix]
+def to_arrow(schema: Schema, columns: Columns, ids: Any) -> Any:
+    """The columns as an Arrow table, typed even if it is empty. `ids` is an Arrow array."""
+    import pyarrow as pa
+
+    kinds = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
+    kinds |= {list[kind]: pa.list_(arrow) for kind, arrow in kinds.items()}  # type: ignore[misc,valid-type]
+    rows = np.asarray(columns["id"], np.int64)
+    try:
+        table = {"id": ids.take(rows)}
+    except pa.ArrowNotImplementedError:  # as for string_view
+        table = {"id": pa.array(_take(ids.to_pylist(), rows), ids.type)}
+    for name, kind in schema.items():
+        values = _listed(columns[name]) if get_args(kind) else columns[name]
+        if kind is float:  # Arrow's own search for NaN imports pandas
+            values = np.asarray(values, float)
+            table[name] = pa.array(values, mask=np.isnan(values))
+        else:
+            table[name] = pa.array(values, kinds[kind], from_pandas=kind is int)
+    return pa.table(table)
 
 
-def _rows(
-    ids: list[str], columns: Columns, cell: Callable[[str], str], null: str
-) -> Iterator[tuple[Any, ...]]:
-    """Rows whose id, label, text, confidence and flag are already written as cells."""
-    labels = columns["label"].tolist()
-    steps = np.nan_to_num(columns["confidence"] * 1000, nan=-1).round().astype(int)
-    return zip(
-        np.array(ids, object)[columns["id"]].tolist(),
-        columns["start"].tolist(),
-        columns["end"].tolist(),
-        map({label: cell(label) for label in set(labels)}.get, labels),
-        map(cell, columns["text"].tolist()),
-        np.array([*_CONFIDENCES, null], object)[steps].tolist(),
-        np.array(["false", "true"], object)[columns["innermost"].astype(int)].tolist(),
-    )
+def _write_parquet(path: Path, _: Schema, tables: Iterable[Any]) -> None:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    tables = iter(tables)
+    group = [next(tables)]
+    with pq.ParquetWriter(path, group[0].schema) as writer:
+        for table in tables:
+            if sum(map(len, group)) >= _ROW_GROUP or len(group) >= 1000:
+                writer.write_table(pa.concat_tables(group))
+                group = []
+            group.append(table)
+        writer.write_table(pa.concat_tables(group))
+
+
+def _encode_csv(schema: Schema, columns: Columns, ids: list[Any]) -> bytes:
+    """A list is a cell of JSON, and a null an empty cell."""
+    cells = [_take([*map(_csv_id, ids)], columns["id"])]
+    for name, kind in schema.items():
+        column = _cells(columns[name], kind, _csv_text, "")
+        cells.append([cell and _csv_text(cell) for cell in column] if get_args(kind) else column)
+    return "\n".join([*map(",".join, zip(*cells)), ""]).encode(errors="replace")
+
+
+def _encode_jsonl(schema: Schema, columns: Columns, ids: list[Any]) -> bytes:
+    cells = [_take([*map(as_json, ids)], columns["id"])]
+    cells += [_cells(columns[n], kind, encode_basestring, "null") for n, kind in schema.items()]
+    line = "{" + ",".join(f'"{name}":%s' for name in ["id", *schema]) + "}\n"
+    return "".join(map(line.__mod__, zip(*cells))).encode(errors="backslashreplace")
+
+
+def _write_csv(path: Path, schema: Schema, blocks: Iterable[bytes]) -> None:
+    _write_bytes(path, schema, chain([",".join(["id", *schema]).encode() + b"\n"], blocks))
+
+
+def _write_bytes(path: Path, _: Schema, blocks: Iterable[bytes]) -> None:
+    with open(path, "wb") as file:
+        file.writelines(blocks)
+
+
+def _cells(column: Any, kind: Any, quote: Callable[[str], str], null: str) -> Iterator[str]:
+    """Each value's spelling: that of `quote` for a string, and JSON's for the rest."""
+    values = _listed(column)
+    if kind is str or get_args(kind):
+        spell = quote if kind is str else as_json
+        return (null if value is None else spell(value) for value in values)
+    # A batch has few distinct numbers, so each is spelt once.
+    known = {v: null if v is None or v != v else str(kind(v)).lower() for v in set(values)}
+    return map(known.__getitem__, values)
+
+
+def as_json(value: Any) -> str:
+    """Any id or cell as JSON. Bytes become hexadecimal digits, and NaN becomes null."""
+    if type(value) is int:
+        return str(value)
+    if type(value) is str:
+        return encode_basestring(value)
+    if isinstance(value, list | tuple | np.ndarray):
+        return f"[{','.join(map(as_json, _listed(value)))}]"
+    return json.dumps(value if value == value else None, default=_as_text)
+
+
+def _as_text(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        return value.item()
+    return value.hex() if isinstance(value, bytes) else str(value)
 
 
 def _csv_text(text: str) -> str:
@@ -65,41 +129,20 @@ def _csv_text(text: str) -> str:
 
 
 def _csv_id(value: Any) -> str:
-    text = "" if value is None else str(value)
+    text = value if type(value) is str else "" if value is None else _as_text(value)
     return text if text.isalnum() or _PLAIN_ID.fullmatch(text) else _csv_text(text)
 
 
-def _encode_csv(ids: Any, columns: Columns) -> bytes:
-    rows = _rows([*map(_csv_id, ids)], columns, _csv_text, "")
-    lines = [f"{a},{b},{c},{d},{e},{f},{g}\n" for a, b, c, d, e, f, g in rows]
-    return "".join(lines).encode(errors="replace")
+def _listed(column: Any) -> list[Any]:
+    return column.tolist() if isinstance(column, np.ndarray) else column
 
 
-def _json_id(value: Any) -> str:
-    if type(value) is str:
-        return encode_basestring(value)
-    if value != value:  # NaN, which is not JSON
-        return "null"
-    return str(value) if type(value) is int else json.dumps(value, default=str)
+def _take(values: list[Any], indices: Any) -> list[Any]:
+    return np.fromiter(values, object, len(values))[np.asarray(indices, np.int64)].tolist()
 
 
-def _encode_jsonl(ids: Any, columns: Columns) -> bytes:
-    rows = _rows([*map(_json_id, ids)], columns, encode_basestring, "null")
-    lines = [
-        f'{{"id":{a},"start":{b},"end":{c},"label":{d},"text":{e},'
-        f'"confidence":{f},"innermost":{g}}}\n'
-        for a, b, c, d, e, f, g in rows
-    ]
-    return "".join(lines).encode(errors="backslashreplace")
-
-
-def _write_bytes(header: bytes, path: Path, blocks: Iterable[bytes]) -> None:
-    with open(path, "wb") as file:
-        file.writelines(chain([header], blocks))
-
-
-_FORMATS = {
-    ".parquet": Format(parquet.encode, parquet.write),
-    ".csv": Format(_encode_csv, partial(_write_bytes, ",".join(_NAMES).encode() + b"\n")),
-    ".jsonl": Format(_encode_jsonl, partial(_write_bytes, b"")),
+FORMATS = {
+    ".parquet": Format(to_arrow, _write_parquet),
+    ".csv": Format(_encode_csv, _write_csv),
+    ".jsonl": Format(_encode_jsonl, _write_bytes),
 }

@@ -16,7 +16,10 @@ _JSON_RECORD = re.compile(r'\s*[\[{][\s\[{]*("|$)')
 _FUNCTION_TAGS = re.compile(r"(?<=.)[-=].*")
 _ID_OR_DIVIDER = re.compile(r"\d|^\W+$")
 _NOT_SPEECH = ("ID", "CODE", "METADATA")
-_TRACE = re.compile(r"\*(\S*\*)?(-\d+)?|0")
+_TRACE = re.compile(r"\*(\S*\*)?(-\w+)*|0")
+_NAMED_TRACE = re.compile(r"\*(con|pro|exp|arb|T|ICH|EXP|RNR|PRO)\*")
+_EMPTY = re.compile(r"C|\w+P-.+")
+"""Labels under which a lone `*` or `0` is no word."""
 _WINDOW = 1000
 """The trees that are held at a time. The first so many settle the file's style."""
 
@@ -37,8 +40,12 @@ def stream_trees(lines: Iterable[str], source: PathLike) -> Iterator[tuple[int, 
     blank, first = next(((n, line) for n, line in enumerate(lines) if holds_data(line)), (0, ""))
     lines = chain(("" for _ in range(blank)), [first], lines)
     if _JSON_RECORD.match(first):
-        return read_span_records(lines, source)
-    return _read_brackets(filter(_remove_metadata, scan(lines, source)), source)
+        trees = read_span_records(lines, source)
+    else:
+        trees = _read_brackets(filter(_remove_metadata, scan(lines, source)), source)
+    if not (tree := next(trees, None)):
+        raise InputError(source, "holds no trees")
+    yield from chain([tree], trees)
 
 
 def _read_brackets(raws: Iterator[RawTree], source: PathLike) -> Iterator[tuple[int, Tree]]:
@@ -83,16 +90,20 @@ def _is_tagged(raw: RawTree) -> bool:
 
 def _remove_metadata(raw: RawTree) -> bool:
     """Delete the ids, codes and traces of the Penn historical style. False if that was all."""
-    beside = [node.label for node in raw.nodes if node.depth == 1 and node.label in _NOT_SPEECH]
-    if not beside or raw.nodes[0].label not in WRAPPERS:
-        return True
+    is_wrapped = raw.nodes[0].label in WRAPPERS
+    has_id = is_wrapped and any(node.label == "ID" and node.depth == 1 for node in raw.nodes)
     kept = [True] * len(raw.words)
     for node in raw.nodes:
+        is_note = node.label in _NOT_SPEECH and is_wrapped and node.depth == 1
         # That style writes an empty element without -NONE-: (NP-SBJ *pro*), (C 0).
-        alone = node.words == node.end - node.start == 1 and not node.label.startswith("NUM")
-        trace = "ID" in beside and alone and _TRACE.fullmatch(raw.words[node.start])
-        if trace or node.label in _NOT_SPEECH and (node.depth == 1 or node.label == "CODE"):
+        word = raw.words[node.start] if node.words == node.end - node.start == 1 else ""
+        is_trace = word[:1] in ("*", "0") and node.label and not node.label.startswith(("NUM", "X"))
+        is_trace = is_trace and _TRACE.fullmatch(word)
+        is_trace = is_trace and (has_id or _NAMED_TRACE.match(word) or _EMPTY.fullmatch(node.label))
+        if is_note or is_trace or node.label == "CODE":
             kept[node.start : node.end] = [False] * (node.end - node.start)
+    if all(kept):
+        return True
     at = [0, *accumulate(map(int, kept))]
     raw.words = [word for word, keep in zip(raw.words, kept) if keep]
     for node in raw.nodes:

@@ -1,46 +1,109 @@
-"""The table of caption formats."""
+"""The one reader of captions, which every command uses.
 
-from collections.abc import Callable
+Each format is a function from a `Source` to a stream of captions, with their text as written.
+"""
 
-from vgnsl_plugin.corpora.captions import CaptionFile
-from vgnsl_plugin.corpora.formats import documents, folders, lines, multi30k, tables
+from collections.abc import Iterator
+
+from vgnsl_plugin.corpora.captions import Caption, CaptionFile
+from vgnsl_plugin.corpora.formats import documents, folders, lines, multi30k, shards, tables
 from vgnsl_plugin.corpora.formats.source import Source
+from vgnsl_plugin.corpora.names import beside, clean_name, read_names
 from vgnsl_plugin.files import InputError
-from vgnsl_plugin.files.parquet import is_parquet
 
-# Each with its test and its reader. A file has the first format whose test it passes.
-FORMATS: dict[str, tuple[Callable[[Source], object], Callable[[Source, CaptionFile], None]]] = {
-    "multi30k": (multi30k.holds, multi30k.read),
-    "parquet": (lambda source: is_parquet(source.path), documents.read_parquet),
-    "vcpcfg": (lambda source: isinstance(source.first_value, list), documents.read_vcpcfg),
-    "coco": (documents.is_coco, documents.read_coco),
-    "karpathy": (documents.is_karpathy, documents.read_karpathy),
-    "jsonl": (lambda source: source.first_value is not None, documents.read_records),
-    "trees": (lines.are_trees, lines.read_trees),
-    "flickr": (lines.are_named, lines.read_named),
-    "table": (tables.find_layout, tables.read),
-    "lines": (lambda source: True, lines.read),
+READERS = {
+    "lines": lines.read_plain,
+    "flickr": lines.read_named,
+    "trees": lines.read_trees,
+    "multi30k": multi30k.read,
+    "parquet": shards.read_parquet,
+    "tar": shards.read_tar,
+    **dict.fromkeys(["table", "csv", "tsv"], tables.read),
+    **dict.fromkeys(["jsonl", "json", "coco", "karpathy", "vcpcfg"], documents.read),
 }
+_BY_EXTENSION = {".csv": "table", ".tsv": "table", ".parquet": "parquet", ".tar": "tar"}
+_BY_EXTENSION |= {".tgz": "tar", ".json": "jsonl", ".jsonl": "jsonl", ".ndjson": "jsonl"}
+_BY_EXTENSION |= {".trees": "trees", ".mrg": "trees", ".ptb": "trees"}
+_COMPRESSED = (".gz", ".bz2", ".xz", ".zip")
+_CHARACTERS_A_BATCH = 1 << 19
+
+
+def stream_captions(source: Source) -> Iterator[Caption]:
+    """The captions of a file, a folder or standard input ("-"), one at a time."""
+    if source.format not in (None, *READERS):
+        cause = f"there is no format {source.format!r}; choose from {', '.join(READERS)}"
+        raise InputError(source.path, cause)
+    if source.path.is_dir() and source.format != "multi30k" and not multi30k.holds(source):
+        return folders.read(source, stream_captions)
+    source.file.format = source.format or _format_by_name(source) or _format_by_content(source)
+    return READERS[source.file.format](source)
+
+
+def stream_batches(source: Source, size: int = 2048) -> Iterator[list[Caption]]:
+    """The captions in lists of up to `size`. A pipe's are passed on as soon as they arrive."""
+    batch, characters = [], 0
+    for caption in stream_captions(source):
+        batch.append(caption)
+        characters += len(caption.text)
+        caught_up = source.is_pipe and caption.line == source.lines_arrived
+        if len(batch) == size or characters > _CHARACTERS_A_BATCH or caught_up:
+            yield batch
+            batch, characters = [], 0
+    if batch:
+        yield batch
 
 
 def read_captions(source: Source) -> CaptionFile:
-    """The captions of a file or a folder."""
-    if source.format not in (None, *FORMATS):
-        cause = f"there is no format {source.format!r}; choose from {', '.join(FORMATS)}"
-        raise InputError(source.path, cause)
-    if source.path.is_dir() and source.format != "multi30k" and not multi30k.holds(source):
-        file = folders.read(source, _read_file)
-    else:
-        file = _read_file(source)
-    if file.path.name in folders.METADATA and not file.splits:
-        folders.assign_splits(file.captions, [caption.image or "" for caption in file.captions])
-    if not any(caption.text.strip() for caption in file.captions):
+    """All the captions, with their images' names cleaned, or taken from `X_ids.txt`."""
+    file = source.file
+    captions = file.captions = list(stream_captions(source))
+    for caption in captions:
+        caption.text = caption.text.strip()
+        caption.image = clean_name(caption.image or "", file.path, caption.line) or None
+    if not any(caption.text for caption in captions):
         raise InputError(source.path, "holds no captions")
+    if file.has_names:
+        nameless = [f"line {c.line}" if c.line else f"row {c.id}" for c in captions if not c.image]
+        file.skip("rows that name no image", nameless)
+        file.captions = [caption for caption in captions if caption.image]
+    elif file.format in ("lines", "table"):
+        while not captions[-1].text:
+            captions.pop()
+            file.blank_tail += 1
+    if file.format in ("lines", "vcpcfg") and (ids := beside(file.path, "ids.txt")):
+        names = read_names(ids, file.encoding)  # one for each image, or for each caption
+        if not (each := file.divide_among(len(names))):
+            cause = f"its {len(captions)} captions don't divide among the {len(names)} ids"
+            raise InputError(file.path, f"{cause} in {ids}")
+        for index, caption in enumerate(captions):
+            caption.image = names[index // each]
+    if not file.splits and (file.path.is_dir() or file.path.name in folders.METADATA):
+        splits = folders.splits_of([caption.image or "" for caption in file.captions])
+        for caption, split in zip(file.captions, splits):
+            caption.split = split
     return file
 
 
-def _read_file(source: Source) -> CaptionFile:
-    format = source.format or next(name for name, (holds, _) in FORMATS.items() if holds(source))
-    file = CaptionFile(source.path, format, encoding=source.encoding)
-    FORMATS[format][1](source, file)
-    return file
+def _format_by_name(source: Source) -> str | None:
+    if multi30k.holds(source):
+        return "multi30k"
+    suffixes = [s for s in map(str.lower, source.path.suffixes) if s not in _COMPRESSED]
+    return _BY_EXTENSION.get(suffixes[-1]) if suffixes else None
+
+
+def _format_by_content(source: Source) -> str:
+    """`lines`, unless the first lines agree on something else or an option names a column."""
+
+    def format_of(head: list[str]) -> str:
+        if documents.are_json(head):
+            return "jsonl"
+        if lines.are_named(head):
+            return "flickr"
+        if source.caption_column or source.image_column or source.id_column:
+            return "table"
+        return "trees" if lines.are_trees(head) else "table" if tables.are_rows(head) else "lines"
+
+    # Someone may be typing, and waiting for the answer to one line.
+    if source.is_pipe and format_of(source.head(1)) == "lines":
+        return "lines"
+    return format_of(source.head())

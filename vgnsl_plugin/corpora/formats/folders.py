@@ -1,58 +1,57 @@
-"""Folders: Hugging Face's image folders and Parquet shards, and a text file beside each photo."""
+"""Folders: Hugging Face's image folders, a text file beside each photo, and shards."""
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from tqdm import tqdm
-
-from vgnsl_plugin.corpora.captions import Caption, CaptionFile, split_name
+from vgnsl_plugin.corpora.captions import Caption, split_name
 from vgnsl_plugin.corpora.formats.source import Source
 from vgnsl_plugin.corpora.names import clean_name, is_photo_name
 from vgnsl_plugin.files import InputError, read_lines
 
 METADATA = ("metadata.jsonl", "metadata.csv", "metadata.parquet")
 
-# Hugging Face's rule: one of these words, set off by digits or by any of "-._ ".
+# Hugging Face's rule: one of these words, set off by digits or by any of "-._ ". Spark adds "=".
 _SPLIT = re.compile(
-    r"(?<![^-._ 0-9/])(train|training|validation|valid|dev|val|test|testing|eval|evaluation)"
+    r"(?<![^-._ 0-9/=])(train|training|validation|valid|dev|val|test|testing|eval|evaluation)"
     r"(?![^-._ 0-9/])"
 )
 
-
-def read(source: Source, read_file: Callable[[Source], CaptionFile]) -> CaptionFile:
-    folder = source.path
-    paths = _files_below(folder)
-    if metadata := [path for path in paths if path.name in METADATA]:
-        if len({path.parent for path in metadata}) < len(metadata):
-            raise InputError(folder, "has two metadata files in one folder; name one of them")
-        parts = [read_file(replace(source, path=path)) for path in metadata]
-        return parts[0] if metadata == [folder / metadata[0].name] else _joined(folder, parts)
-    if (file := _beside_photos(source, paths)).captions:
-        return file
-    if shards := [path for path in paths if path.suffix == ".parquet"]:
-        return _joined(folder, [read_file(replace(source, path=path)) for path in shards])
-    inside = sorted(path.name for path in folder.glob("*caps.*"))
-    hint = f"name a file in it, such as {inside[-1]}" if inside else "name the caption file"
-    cause = "is a folder with no metadata.jsonl, metadata.csv or text file beside each photo"
-    raise InputError(folder, f"{cause}; {hint}")
+_Reader = Callable[[Source], Iterator[Caption]]
 
 
-def assign_splits(captions: list[Caption], paths: list[str]) -> None:
-    """Take the splits from the folders of `paths`, or else from the names of most of the files."""
+def read(source: Source, read_file: _Reader) -> Iterator[Caption]:
+    """The captions of a folder and its subfolders, with images named from the top."""
+    names = _files_below(source.path)
+    if metadata := [name for name in names if name.rpartition("/")[2] in METADATA]:
+        return _read_metadata(source, metadata, read_file)
+    texts = {name.rpartition(".")[0]: name for name in names if name.endswith((".caption", ".txt"))}
+    photos = filter(is_photo_name, names)
+    beside = {name: texts.get(name) or texts.get(name.rpartition(".")[0]) for name in photos}
+    if any(beside.values()):
+        return _read_beside(source, beside)
+    names = [name for name in names if "/_" not in f"/{name}"]  # such as Spark's _temporary/
+    for extensions in (".parquet",), (".tar", ".tar.gz", ".tgz"):
+        if shards := [name for name in names if name.endswith(extensions)]:
+            return _read_shards(source, shards, read_file)
+    cause = "is a folder with no metadata.jsonl, shards or text file beside each photo"
+    raise InputError(source.path, f"{cause}; name the caption file")
+
+
+def splits_of(paths: list[str]) -> list[str | None]:
+    """The split that each path's folders name, or else that most of the files' names do."""
     for in_folder in (True, False):
         parts = (path.rpartition("/")[0 if in_folder else 2] for path in paths)
         words = [found and found[1] for found in map(_SPLIT.search, parts)]
         if sum(map(bool, words)) > (0 if in_folder else len(words) / 2):
-            for caption, word in zip(captions, words):
-                split = "test" if word in ("eval", "evaluation") else split_name(word or "unlisted")
-                caption.split = caption.split or split
-            return
+            return [split_name(re.sub("^eval.*", "test", word or "unlisted")) for word in words]
+    return [None] * len(paths)
 
 
-def _files_below(folder: Path) -> list[Path]:
+def _files_below(folder: Path) -> list[str]:
+    """The relative paths of the files that aren't hidden, each folder's before its subfolders'."""
     found, visited = [], set()
     for parent, folders, names in os.walk(folder, followlinks=True):
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__")))
@@ -60,44 +59,42 @@ def _files_below(folder: Path) -> list[Path]:
             folders.clear()
             continue
         visited.add(real)
-        found += [Path(parent, name) for name in sorted(names) if not name.startswith(".")]
+        inside = Path(parent).relative_to(folder)
+        found += [(inside / name).as_posix() for name in sorted(names) if name[0] != "."]
     return found
 
 
-def _joined(folder: Path, parts: list[CaptionFile]) -> CaptionFile:
-    """Where two files describe a photo, the nearer one counts. `parts` has parents first."""
-    nearest = {}
-    for part in parts:
-        inside = part.path.parent.relative_to(folder)
-        for caption in part.captions:
-            caption.image = caption.image and (inside / caption.image).as_posix()
-            nearest[caption.image] = part.path.parent
-    whole = replace(parts[0], path=folder, captions=[], skipped=[], blank_tail=0)
-    paths = []
-    for part in parts:
-        kept = [c for c in part.captions if not c.image or nearest[c.image] == part.path.parent]
-        name = part.path.relative_to(folder).as_posix()
-        paths += [c.image if c.image and part.path.name in METADATA else name for c in kept]
-        whole.captions += kept
-        whole.skipped += part.skipped
-    assign_splits(whole.captions, paths)
-    return whole
+def _read_metadata(source: Source, names: list[str], read_file: _Reader) -> Iterator[Caption]:
+    """Where two files describe a photo, the one nearer to it counts."""
+    folders = [name[: name.rindex("metadata")] for name in names]
+    if len(set(folders)) < len(names):
+        raise InputError(source.path, "has two metadata files in one folder; name one of them")
+    found, nearest = [], {}
+    for name, folder in zip(names, folders):
+        for caption in read_file(replace(source, path=source.path / name)):
+            if caption.id == caption.image:
+                caption.id = caption.id and folder + caption.id
+            caption.image = caption.image and folder + clean_name(caption.image, name)
+            found.append((folder, caption))
+            nearest[caption.image] = folder
+    yield from (c for folder, c in found if not c.image or nearest[c.image] == folder)
 
 
-def _beside_photos(source: Source, paths: list[Path]) -> CaptionFile:
+def _read_beside(source: Source, texts: dict[str, str | None]) -> Iterator[Caption]:
     """Each line of `a.txt`, `a.caption` or `a.jpg.txt` is a caption of `a.jpg`."""
-    file = CaptionFile(source.path, "beside", encoding=source.encoding)
-    texts = {p.with_suffix(""): p for p in paths if p.suffix.lower() in (".caption", ".txt")}
-    photos = [path for path in paths if is_photo_name(path.name)]
-    lacking = []
-    for photo in tqdm(photos, source.path.name, unit="photo", delay=5, leave=False):
-        name = clean_name(photo.relative_to(source.path).as_posix(), photo)
-        if text := texts.get(photo) or texts.get(photo.with_suffix("")):
-            lines = [line for line in read_lines(text, source.encoding) if line.strip()]
-            file.captions += [Caption(line, None, name) for line in lines or [""]]
-        else:
-            lacking.append(name)
-    if file.captions:
-        file.skip("photos with no text file beside them", lacking)
-    assign_splits(file.captions, [str(caption.image) for caption in file.captions])
-    return file
+    from tqdm import tqdm
+
+    source.file.format = "beside"
+    source.file.skip("photos with no text file beside them", [n for n in texts if not texts[n]])
+    for photo, text in tqdm(texts.items(), source.path.name, unit="photo", delay=5, leave=False):
+        if text:
+            lines = list(filter(str.strip, read_lines(source.path / text, source.encoding)))
+            for item, line in enumerate(lines or [""]):
+                yield Caption(line, None, photo, None, photo, item if lines[1:] else None)
+
+
+def _read_shards(source: Source, names: list[str], read_file: _Reader) -> Iterator[Caption]:
+    for name, split in zip(names, splits_of(names)):
+        for caption in read_file(replace(source, path=source.path / name)):
+            caption.split = caption.split or split
+            yield caption

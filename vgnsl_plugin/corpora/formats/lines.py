@@ -2,93 +2,92 @@
 
 import logging
 import re
+from collections.abc import Iterator
+from itertools import accumulate
 
-from vgnsl_plugin.corpora.captions import Caption, CaptionFile
+from vgnsl_plugin.corpora.captions import Caption
+from vgnsl_plugin.corpora.formats.columns import most
 from vgnsl_plugin.corpora.formats.source import Source
-from vgnsl_plugin.corpora.names import EXTENSION, beside, clean_name, read_names
+from vgnsl_plugin.corpora.names import EXTENSION, clean_name, read_names
 from vgnsl_plugin.files import InputError
-from vgnsl_plugin.trees.tree_files import parse_trees
+from vgnsl_plugin.files.text_files import tidy
+from vgnsl_plugin.trees.tree_files import stream_trees
 
 logger = logging.getLogger(__name__)
 
-_TAGGED_PHRASE = re.compile(r"\([A-Z]\S* \([A-Z]\S* [^\s()]+\)")
-_QUOTED_CELL = re.compile(r'"(?! )(?=.*([,;\t]|""))(?:[^"]|"")*"\s*')
+_TAGGED_PHRASE = re.compile(r"\s*\(.*[A-Z]\S* \([A-Z][^\s,:]* [^\s()]+\)[ )]*(\(.*)?\s*")
+_TREE_START = re.compile(r"\( |\(+[\w=+-]+ \(|\([A-Z]+ [^,]*$")
+_QUOTED_CELL = re.compile(r'"(?! )(?=.*([,;\t]|""))((?:[^"]|"")*)"\s*')
 # `a.jpg#0`, `a.jpg#enc#0`, `a#0`; or before a space, `a.jpg`, `a.jpg:` or a long number. Editors
 # turn tabs into spaces, and strip the tab before an empty caption.
-NAMED = re.compile(
-    rf"""\s*(?P<name>[^\t]+?\#\d+(?=\t) | [^\s\#,;|"]+(\#[a-z]+)?\#\d+
-    | ([^\t,;|"]{{1,200}}?(?i:{EXTENSION}) | (?=[\w-]*\d{{5}})[\w-]+) (?=:?[ ]+[^\s,;|]|\s*$))
+_NAMED = re.compile(
+    rf"""[\s\ufeff]*(?P<name>[^\t]+?\#\d+(?=\t) | [^\s\#,;|"]+(\#[a-z]+)?\#\d+
+    | ((?!\w+://)[^\t,;|"]{{1,200}}?(?i:{EXTENSION}) | (?=[\w-]*\d{{5}})[\w-]+)
+    (?=:?[ ]+[^\s,;|]|\s*$))
     (?::?(?:\t|[ ]+)(?P<text>.*))?""",
     re.VERBOSE,
 )
 
 
-def read(source: Source, file: CaptionFile) -> None:
-    file.captions = [Caption(text, n) for n, text in enumerate(_unquoted(source.lines, file), 1)]
-    while file.captions and not file.captions[-1].text.strip():
-        file.captions.pop()
-        file.blank_tail += 1
-    name_from_ids(file)
+def read_plain(source: Source) -> Iterator[Caption]:
+    """Each line is a caption, and its number is its id."""
+    if not source.format and most("\t" in line.strip() for line in source.head(1)):
+        logger.warning(
+            "%s: its lines hold tabs; if it is a table, use --caption-column", source.path
+        )
+    for number, line in enumerate(source.lines(), 1):
+        yield Caption(line.rstrip("\r\n"), number, None, None, number)
 
 
-def are_named(source: Source) -> bool:
-    filled = [line[:1000].strip('"') for line in source.lines[:200] if line.strip()]
-    entries = [entry for entry in map(NAMED.fullmatch, filled) if entry]
-    # Further tabs on every line make it a table with more columns.
-    plain = any("\t" not in (entry["text"] or "").strip() for entry in entries)
-    return plain and 2 * len(entries) > len(filled)
+def are_named(head: list[str]) -> bool:
+    """Whether most lines are an image's name and a caption, with no header and no third column."""
+    entries = [_NAMED.fullmatch(_unquoted(line)[:1000]) for line in head if line.strip()]
+    has_header = bool(entries) and not entries[0] and "\t" in "".join(head).lstrip()[:1000]
+    texts = [entry["text"] or "" for entry in entries if entry]
+    return most(entries) and not has_header and any("\t" not in text.strip() for text in texts)
 
 
-def read_named(source: Source, file: CaptionFile) -> None:
+def read_named(source: Source) -> Iterator[Caption]:
+    """Flickr8k's token file. The lists of images beside it give the splits."""
     splits = {
         name: split
         for split in ("train", "dev", "test")
-        if (listing := file.path.with_name(f"Flickr_8k.{split}Images.txt")).exists()
-        for name in read_names(listing, file.encoding)
+        if (listing := source.path.parent / f"Flickr_8k.{split}Images.txt").exists()
+        for name in read_names(listing, source.encoding)
     }
-    unreadable = []
-    for number, line in enumerate(_unquoted(source.lines, file), 1):
-        if entry := NAMED.fullmatch(line):
-            name = clean_name(entry["name"], file.path, number)
-            split = splits.get(name, "unlisted") if splits else None
-            file.captions.append(Caption(entry["text"] or "", number, name, split))
+    for number, line in enumerate(source.lines(), 1):
+        if entry := _NAMED.fullmatch(_unquoted(line.rstrip("\r\n"))):
+            name = entry["name"]
+            split = splits.get(clean_name(name, source.path), "unlisted") if splits else None
+            yield Caption(_unquoted(entry["text"] or ""), number, name, split, name)
         elif line.strip():
-            unreadable.append(f"line {number}")
-    for caption, text in zip(file.captions, _unquoted([c.text for c in file.captions], file)):
-        caption.text = text
-    file.skip("lines that don't start with an image's name", unreadable)
+            cause = "doesn't start with an image's name, as most lines do; correct it, or choose"
+            raise InputError(source.path, f"{cause} the format `lines`", number)
 
 
-def are_trees(source: Source) -> bool:
+def are_trees(head: list[str]) -> bool:
+    """Whether the lines are bracketed trees, as opposed to prompts such as `(sharp:1.2), a car`."""
+
+    def is_one_tree(line: str) -> bool:
+        depths = accumulate((character == "(") - (character == ")") for character in line[:-1])
+        return bool(_TREE_START.match(line)) and min(depths) > 0
+
     # In the paper's tree files a one-word caption has no brackets.
-    telling = [line.lstrip() for line in source.lines[:200] if len(line.split(None, 1)) > 1]
-    opening = [line for line in telling if line.startswith("(")]
+    telling = [line.strip() for line in head if len(line.split(None, 1)) > 1]
     # A treebank may have more lines of notices, ids and markup than of trees.
-    share = 8 if any(map(_TAGGED_PHRASE.search, opening)) else 2
-    return share * len(opening) > len(telling)
+    tagged = sum(bool(_TAGGED_PHRASE.fullmatch(line[:1000])) for line in telling)
+    return most(map(is_one_tree, telling)) or 8 * tagged > len(telling)
 
 
-def read_trees(source: Source, file: CaptionFile) -> None:
-    trees = parse_trees(source.lines, file.path)
-    file.captions = [Caption(" ".join(tree.tokens), line, tree=tree) for line, tree in trees]
-    file.tokenized = True
+def read_trees(source: Source) -> Iterator[Caption]:
+    """Each tree's leaves are a caption."""
+    source.file.tokenized = True
+    trees = stream_trees((tidy(line).rstrip("\n") for line in source.lines()), source.path)
+    for number, (line, tree) in enumerate(trees, 1):
+        yield Caption(" ".join(tree.tokens), line, id=number, tree=tree)
 
 
-def name_from_ids(file: CaptionFile) -> None:
-    """Name the images from `X_ids.txt`, which has a line for each image or for each caption."""
-    if file.captions and (ids := beside(file.path, "ids.txt")):
-        names = read_names(ids, file.encoding)
-        if not (each := file.divide_among(len(names))):
-            cause = f"its {len(file.captions)} captions don't divide among the {len(names)} ids"
-            raise InputError(file.path, f"{cause} in {ids}")
-        for index, caption in enumerate(file.captions):
-            caption.image = names[index // each]
-
-
-def _unquoted(lines: list[str], file: CaptionFile) -> list[str]:
-    """Undo the quotes that a spreadsheet puts around just those cells that need them."""
-    quoted = [line for line in lines if '"' in line]
-    if not quoted or not all(map(_QUOTED_CELL.fullmatch, quoted)):
-        return lines
-    logger.warning("%s: removed a spreadsheet's quotes from %d lines", file.path, len(quoted))
-    return [line.strip()[1:-1].replace('""', '"') if '"' in line else line for line in lines]
+def _unquoted(text: str) -> str:
+    """Without the quotes that a spreadsheet puts around a cell that holds a comma or a quote."""
+    cell = text.startswith('"') and _QUOTED_CELL.fullmatch(text)
+    return cell[2].replace('""', '"') if cell else text

@@ -1,83 +1,60 @@
-"""A caption file with the user's options. It is read once, however many formats look at it."""
+"""A caption file with the user's options. It is read once, so it may be a pipe."""
 
-import json
 import re
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
-from typing import Any
 
-from vgnsl_plugin.files import InputError, read_text
-from vgnsl_plugin.files.text_files import split_lines
+from vgnsl_plugin.corpora.captions import CaptionFile
+from vgnsl_plugin.files.text_files import text_blocks
 
-_JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*["{\[\]])')
-_NOT_SPACE = re.compile(r"\S")
+HEAD = 50
+"""The number of lines or records from which a file's layout is told."""
+_LINE = re.compile(r"[^\r\n]*(?:\r\r\n|\r\n|\n|\r)|[^\r\n]+")
 
 
 @dataclass
 class Source:
+    """The options are those of the command line. Reading notes what it learns in `file`.
+
+    Unless `needs_images`, doubt about which column names the images is no error.
+    """
+
     path: Path
     format: str | None = None
     caption_column: str | None = None
     image_column: str | None = None
+    id_column: str | None = None
     language: str = "en"
     tokenized: bool | None = None
     encoding: str | None = None
+    needs_images: bool = True
+    # The files of a folder share these two.
+    file: CaptionFile = None  # type: ignore[assignment]
+    row_numbers: Iterator[int] = field(default_factory=lambda: count(1))
 
-    def has_suffix(self, *suffixes: str) -> bool:
-        return any(suffix.lower() in suffixes for suffix in self.path.suffixes)
+    def __post_init__(self) -> None:
+        self.file = self.file or CaptionFile(self.path, "", encoding=self.encoding)
+        self.is_pipe = not (self.path.is_file() or self.path.is_dir())
+        self.lines_arrived = 0
+        self._blocks = text_blocks(self.path, self.encoding)
+        self._waiting: list[str] = []
 
-    @property
-    def has_columns(self) -> bool:
-        """Whether the options say that the file has columns."""
-        return bool(self.format == "table" or self.caption_column or self.image_column)
+    def head(self, least: int = HEAD) -> list[str]:
+        """Up to `HEAD` first lines, without their ends. A pipe is awaited for `least` of them."""
+        while len(self._waiting) < least and self._read_block():
+            pass
+        return [line.rstrip("\r\n").lstrip("\ufeff") for line in self._waiting[:HEAD]]
 
-    @cached_property
-    def text(self) -> str:
-        return self._unfenced(read_text(self.path, self.encoding))
+    def lines(self) -> Iterator[str]:
+        """Every line as written, with its end."""
+        while self._waiting or self._read_block():
+            lines, self._waiting = self._waiting, []
+            yield from lines
 
-    def set_head(self, lines: list[str]) -> None:
-        """Let these first lines stand for a file that is streamed."""
-        self.lines = [line.rstrip("\r") for line in lines]
-        self.text = self._unfenced("\n".join(self.lines))
-
-    def _unfenced(self, text: str) -> str:
-        if text.startswith("```"):
-            raise InputError(self.path, "starts with a Markdown code fence; remove those lines", 1)
-        return text
-
-    @cached_property
-    def lines(self) -> list[str]:
-        return split_lines(self.text, self.path)
-
-    @cached_property
-    def values(self) -> list[tuple[int | None, Any]]:
-        """The lines and values of JSON Lines, or the items of one JSON array."""
-        decoder, text = json.JSONDecoder(strict=False), self.text
-        values: list[tuple[int | None, Any]] = []
-        start, end, line = 0, 0, 1
-        while found := _NOT_SPACE.search(text, end):
-            line += text.count("\n", start, found.start())
-            start = found.start()
-            try:
-                value, end = decoder.raw_decode(text, start)
-            except json.JSONDecodeError as error:
-                cause = f"is not valid JSON at column {error.colno}: {error.msg}"
-                raise InputError(self.path, cause, error.lineno) from None
-            except (RecursionError, ValueError):
-                cause = "has JSON nested too deeply, or a huge number"
-                raise InputError(self.path, cause, line) from None
-            values.append((line, value))
-        match values:
-            case [(_, [dict() | list(), *_] as items)]:
-                return [(None, item) for item in items]
-        return values
-
-    @property
-    def is_json(self) -> bool:
-        return self.has_suffix(".json", ".jsonl", ".ndjson") or bool(_JSON_START.match(self.text))
-
-    @property
-    def first_value(self) -> Any:
-        """None unless the file is JSON."""
-        return self.values[0][1] if self.is_json and self.values else None
+    def _read_block(self) -> bool:
+        lines = _LINE.findall(next(self._blocks, ""))
+        self._waiting += lines
+        self.lines_arrived += len(lines)
+        return bool(lines)

@@ -1,159 +1,217 @@
-"""Captions in a delimited table, with a header or without."""
+"""Delimited tables, with a header or without."""
 
+import csv
 import re
-from collections.abc import Iterable, Iterator
-from pathlib import Path
-from typing import Any
+from collections import deque
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
 
-from vgnsl_plugin.corpora.captions import CaptionFile
-from vgnsl_plugin.corpora.formats.columns import CAPTION_KEY, IMAGE_KEY, Record, choose, fill
+from vgnsl_plugin.corpora.captions import Caption
+from vgnsl_plugin.corpora.formats import columns
+from vgnsl_plugin.corpora.formats.columns import CAPTION_KEY, IMAGE_KEY, Record, matching, most
 from vgnsl_plugin.corpora.formats.source import Source
-from vgnsl_plugin.corpora.names import is_photo_name
-from vgnsl_plugin.files import InputError
-from vgnsl_plugin.files.delimited import HEAD, SEPARATORS, Layout, column_key, headers, read_rows
+from vgnsl_plugin.corpora.names import is_image, is_photo_name
+from vgnsl_plugin.files import InputError, limits
+
+_SEPARATORS = "\t|;,"
+_KNOWN_KEY = f"{CAPTION_KEY}|{IMAGE_KEY}|id|url|split"
+_ID = re.compile(r"\S*\d\S*")
+_LINES_IN_A_CELL = 1000
 
 
-def find_layout(source: Source) -> Layout | None:
-    """None if the file is no table. Its name or an option may say that it must be one."""
-    certain = source.has_columns or source.has_suffix(".csv", ".tsv")
-    layout = _by_header(source, certain) or _by_content(source.lines, certain)
-    return layout or (_first_row(source) if certain else None)
+class _Layout(NamedTuple):
+    """`start` is the number of lines above the first row of data."""
+
+    separator: str
+    names: list[str]
+    start: int
 
 
-def open_table(source: Source) -> tuple[Layout, list[dict[str, Any]]]:
-    """The layout, and the first rows by their columns' keys."""
-    if (layout := find_layout(source)) is None:
-        raise InputError(source.path, "has no header row; add one, or choose the format `lines`")
-    keys = layout.keys
+def are_rows(head: list[str]) -> bool:
+    """Whether lines are a table though nothing says so. Prompts hold commas too, so it is hard."""
+    if not (layout := _header(head, [])):
+        return any(_has_images(_split(head, separator)) for separator in _SEPARATORS) or most(
+            re.match(r"\d+\t", line) for line in head
+        )
+    separator, names, start = layout
+    rows = _split(head[start:], separator)
+    if len(names) == 1 or _has_images(rows):
+        return len(names) > 1
+    is_first = not any(head[: start - 1]) and f"{separator} " not in head[start - 1]
+    prose = most(len(" ".join(row).split()) > len(row) + 1 for row in rows)
+    likely = separator == "\t" or prose or names == matching(_KNOWN_KEY, names)
+    has_ids = bool(matching("id|image_id", names) and matching(CAPTION_KEY, names))
+    return has_ids or is_first and likely and not most(len(row) != len(names) for row in rows)
+
+
+def read(source: Source) -> Iterator[Caption]:
+    """The captions of a table. Title lines above its header are left out, and counted."""
+    head = source.head()
+    if not any(map(str.strip, head)):
+        return iter(())
+    told = [source.caption_column, source.image_column, source.id_column]
+    layout = _header(head, [name for name in told if name]) or _without_header(head, source)
+    separator, names, start = layout
+    keys = list(map(columns.column_key, names))
     if repeated := [key for key in keys if keys.count(key) > 1]:
-        raise InputError(source.path, f"has two columns named {repeated[0]!r}", layout.start)
-    below = headers(source.lines[layout.start : layout.start + HEAD], layout.separator)
-    return layout, [dict.fromkeys(keys), *(dict(zip(keys, row.names)) for row in below)]
+        raise InputError(source.path, f"has two columns named {repeated[0]!r}", start)
+    above = enumerate(head[: max(start - 1, 0)], 1)
+    titles = [f"line {number}" for number, line in above if line.strip(f" {separator}")]
+    source.file.skip("title lines above the header", titles)
+    first = [dict(zip(names, row)) for row in _split(head[start:], separator)]
+    chosen = columns.choose_columns([dict.fromkeys(names), *first], source)
+    return columns.captions_of(_records(source, layout, chosen), chosen, source)
 
 
-def rows(
-    lines: Iterable[str], layout: Layout, path: Path, caption_last: bool
-) -> Iterator[tuple[int, list[str]]]:
-    """The line number and the cells of each row."""
-    separator, width = layout.separator, len(layout.names)
+def _header(head: list[str], told: list[str]) -> _Layout | None:
+    """The line that names the most columns that we know or were told, if only titles precede it."""
+    told = [re.escape(columns.column_key(name)) for name in told if not name.isdecimal()]
+    best, most_known = None, 0.0
+    for separator in _SEPARATORS:
+        widths: list[int] = []  # of the lines above
+        for number, line in enumerate(head, 1):
+            row = next(iter(_split([line], separator)), [])
+            if len(row) > 1 and any(map(is_image, row)):
+                break
+            known = matching("|".join([_KNOWN_KEY, *told]), row)
+            has_captions = matching("|".join([CAPTION_KEY, *told]), row)
+            is_short = len(row) > 1 and all(len(name.split()) < 3 for name in row)
+            # A line like those above it is a row of data that happens to hold such a word.
+            stands_out = len(row) not in widths or len(row) == 1 and len(widths) < 4
+            stands_out |= len(known) > 1 and len(known) == len(row)
+            score = len(known) + (len(row) > 1) / 2
+            if known and (has_captions or is_short) and stands_out and score > most_known:
+                names = [name or str(position) for position, name in enumerate(row, 1)]
+                best, most_known = _Layout(separator, names, number), score
+            widths += [sum(map(bool, row))] * bool(row)
+    return best
 
-    def starts_row(line: str) -> bool:
-        first, last = line.partition(separator)[0].strip('" '), line.rpartition(separator)[2]
-        return is_photo_name(first) or ('"' not in line and is_photo_name(last))
 
-    for number, cells in read_rows(lines, layout, path, starts_row, caption_last):
-        if len(cells) == width - 1 and caption_last:
-            # A lost separator, as in Flickr30k's `a.jpg| 4   A dog runs`.
+def _without_header(head: list[str], source: Source) -> _Layout:
+    """Columns named by their numbers, unless the first row may be a header after all."""
+    for separator in _SEPARATORS:
+        rows = _split(head, separator)
+        if most(len(row) > 1 for row in rows) or _has_images(rows):
+            break
+    else:
+        return _Layout("\t", ["1"], 0)
+    first, has_ids = rows[0], most(_ID.fullmatch(row[0]) and not is_image(row[0]) for row in rows)
+    is_data = any(is_image(cell) or len(cell.split()) > 2 for cell in first)
+    is_data |= bool(_ID.fullmatch(first[0])) and not any(map(_ID.fullmatch, first[1:]))
+    is_table = separator == "\t" or has_ids or _has_images(rows)
+    if not (is_data and is_table or (source.caption_column or "").isdecimal()):
+        if name := source.caption_column:
+            raise InputError(source.path, f"has no header that names a column {name!r}")
+        cause = (
+            "may be a header, a row or a whole caption. Give --caption-column the captions' name"
+        )
+        cause += " if it is a header, or their number if it is a row; or choose the format `lines`"
+        raise InputError(source.path, cause, next(n for n, text in enumerate(head, 1) if text))
+    # Captions may hold the separator without quotes, so the narrowest row tells the width.
+    tight = [line.replace(", ", " ") if "," in line.replace(", ", "") else line for line in head]
+    width = min((len(row) for row in _split(tight, separator) if len(row) > 1), default=2)
+    return _Layout(separator, ["id" if has_ids else "1", *map(str, range(2, width + 1))], 0)
+
+
+def _split(lines: list[str], separator: str) -> list[list[str]]:
+    """The stripped cells of each line that has any, without the empty ones at its end."""
+    trimmed = (line.rstrip(f" {separator}") for line in lines)
+    rows = (_cells(line, separator) or line.split(separator) for line in trimmed if line)
+    return [[cell.strip() for cell in row] for row in rows]
+
+
+def _has_images(rows: list[list[str]]) -> bool:
+    """Whether the rows have several cells, of which the first, second or last are mostly images."""
+    ends = [[row[at] for row in rows if len(row) > at and row[at]] for at in (0, 1, -1)]
+    is_wide = most(len(row) > 1 or is_image(row[0]) for row in rows) and bool(ends[1])
+    return is_wide and any(most(map(is_image, cells)) for cells in ends)
+
+
+def _records(
+    source: Source, layout: _Layout, chosen: columns.Columns
+) -> Iterator[tuple[int, Record]]:
+    """Each row with its line. If the captions come last, they may hold the separator unquoted."""
+    separator, names, _ = layout
+    width, open_ended = len(names), chosen.captions == names[-1:]
+    needed = max(names.index(name) for name in [*chosen.captions, *chosen[1:]] if name) + 1
+    for number, line, cells in _rows(source, layout):
+        if len(cells) > width and "".join(cells[width:]).strip():
+            *before, last = line.split(separator, width - 1)
+            quoted = '"' in "".join(before) or last.strip()[:1] == '"' and _cells(line, separator)
+            if quoted or not open_ended:
+                cause = f"has {len(cells)} cells for {width} columns; quote any with {separator!r}"
+                raise InputError(source.path, cause, number)
+            cells = [*before, last.rstrip().rstrip(separator)]
+        elif not cells[0].strip() and not "".join(cells).strip():
+            if chosen.id:  # without ids, an empty row keeps its place, which is what identifies it
+                continue
+            cells = [""] * width
+        elif len(cells) < needed:
+            # Flickr30k has lost one separator: `a.jpg| 4   A dog runs`.
             first, *rest = cells[-1].split(None, 1) or [""]
-            if is_photo_name(first) or (first.isdecimal() and width > 2):
-                cells[-1:] = [first, *rest]
-        yield number, cells
+            is_lost = is_photo_name(first) or first.isdecimal() and width > 2
+            if not (is_lost and open_ended and len(cells) == width - 1):
+                raise InputError(source.path, f"has {len(cells)} cells for {width} columns", number)
+            cells[-1:] = [first, "".join(rest)]
+        if width == 1 or cells != names:  # joined files repeat the header
+            yield number, dict(zip(names, cells))
 
 
-def read(source: Source, file: CaptionFile) -> None:
-    layout, head = open_table(source)
-    keys = layout.keys
-    captions, image = choose(head, source)
-    records: list[Record] = []
-    short = []
-    for number, cells in rows(source.lines, layout, file.path, captions == keys[-1:]):
-        cells = [cell.strip() for cell in cells]
-        if not any(cells):
-            # Without names the position is the pairing, so an empty row is an empty caption.
-            records += [] if image else [(number, {})]
-            continue
-        if len(cells) >= len(keys):
-            records.append((number, dict(zip(keys, cells))))
-        elif image:
-            short.append(number)
-        else:
-            raise InputError(file.path, f"has {len(cells)} cells for {len(keys)} columns", number)
-    if len(short) > len(records):
-        raise InputError(file.path, f"most rows have fewer than {len(keys)} cells", short[0])
-    while records and not records[-1][1]:
-        records.pop()
-        file.blank_tail += 1
-    fill(file, records, captions, image)
-    file.skip("rows with too few cells", [f"line {number}" for number in short])
+def _rows(source: Source, layout: _Layout) -> Iterator[tuple[int, str, list[str]]]:
+    """Each row's line number, text and cells.
+
+    Tables with tabs or pipes often have no quoting, so there a stray quote is text. A quoted cell
+    never runs on into a line that is plainly a row of its own.
+    """
+    separator, width = layout.separator, len(layout.names)
+    numbered = islice(enumerate(source.lines(), 1), layout.start, None)
+    ahead: deque[tuple[int, str]] = deque()
+
+    def is_row(line: str) -> bool:
+        cells = line.split(separator)
+        loose = separator in "\t|" and (_ID.fullmatch(cells[0]) or is_image(cells[-1]))
+        return len(cells) >= width > 1 and bool(loose or is_photo_name(cells[0].strip('"')))
+
+    def continued(text: str) -> list[str] | None:
+        for index in range(_LINES_IN_A_CELL):
+            if index == len(ahead):
+                ahead.extend(islice(numbered, 1))
+            if index == len(ahead) or is_row(line := ahead[index][1]):
+                break
+            text += line
+            if '"' in line and (cells := _cells(text.rstrip("\r\n"), separator)):
+                for _ in range(index + 1):
+                    ahead.popleft()
+                return cells
+        return None
+
+    while entry := ahead.popleft() if ahead else next(numbered, None):
+        number, line = entry[0], entry[1].rstrip("\r\n").lstrip("\ufeff")
+        cells = _cells(line, separator)
+        if cells is None and _cells(line + '"', separator):
+            cells = continued(entry[1].lstrip("\ufeff"))
+            if cells is None and separator in ",;":
+                raise InputError(source.path, "a quote opens a cell and is never closed", number)
+        yield number, line, cells or line.split(separator)
 
 
-def _by_header(source: Source, certain: bool) -> Layout | None:
-    """The first row that names the image and caption columns. Titles may come before it."""
-
-    def names(row: Layout, given: str | None, usual: str) -> bool:
-        pattern = re.escape(column_key(given)) if given else usual
-        return any(re.fullmatch(pattern, key) for key in row.keys)
-
-    wide = lone = None
-    for row in headers(source.lines):
-        if any(map(is_photo_name, row.names)):
-            return None
-        caption = names(row, source.caption_column, CAPTION_KEY)
-        image = names(row, source.image_column, f"id|{IMAGE_KEY}")
-        # A list of tags, such as "photo, text, blurry", is a caption.
-        tight = f"{row.separator} " not in source.lines[row.start - 1]
-        if caption and image and (certain or tight or _heads_columns(row, source.lines)):
-            return row
-        if caption and len(row.names) > 1 and (row.start == 1 or _is_short(row)):
-            if certain or (tight and _heads_columns(row, source.lines)):
-                wide = wide or row
-        elif caption and certain and row.separator == "," and len(row.names) == 1:
-            lone = lone or row
-    return wide if wide and (not lone or _heads_columns(wide, source.lines)) else lone
+def _cells(text: str, separator: str) -> list[str] | None:
+    """The cells of one row; None if its quotes aren't those of CSV, even if padded with spaces."""
+    if '"' not in text:
+        return text.split(separator)
+    cells = _csv_cells(text, separator, False)
+    if cells and not (' "' in text and any(re.match(' +"', cell) for cell in cells)):
+        return cells
+    trimmed = re.sub(f'" +(?={re.escape(separator)}|$)', '"', text)
+    return _csv_cells(text, separator, True) or _csv_cells(trimmed, separator, True)
 
 
-def _heads_columns(header: Layout, lines: list[str]) -> bool:
-    """Whether most of the next rows are as wide as this one."""
-    below = headers(lines[header.start : header.start + HEAD], header.separator)
-    widths = [len(row.names) for row in below if any(row.names)]
-    return 2 * widths.count(len(header.names)) > len(widths)
-
-
-def _is_short(row: Layout) -> bool:
-    return all(len(name.split()) < 3 for name in row.names)
-
-
-def _by_content(lines: list[str], certain: bool) -> Layout | None:
-    """Find a column of photo names, or a first one of numbers, and a header if one is above."""
-    for separator in SEPARATORS:
-        rows = [row for row in headers(lines, separator) if "".join(row.names).strip("\t,;|")]
-        numbered = certain or separator == "\t"
-        data = [
-            row
-            for row in rows
-            if separator in lines[row.start - 1]
-            and (any(map(is_photo_name, row.names)) or (numbered and row.names[0].isdecimal()))
-        ]
-        if not data or 2 * len(data) < len(rows) - rows.index(data[0]):
-            continue
-        above = rows[: rows.index(data[0])]
-        if above and sum(map(bool, above[-1].names)) > 1:
-            return above[-1]
-        if len(above) <= max(3, len(data)):
-            # Captions may hold the separator, so the narrowest row tells the width.
-            width = max(2, min(len(row.names) for row in data))
-            first = "" if any(map(is_photo_name, data[0].names)) else "id"
-            return Layout(separator, [first, *[""] * (width - 1)], 0)
-    return None
-
-
-def _first_row(source: Source) -> Layout | None:
-    """A header with none of the usual names, or else columns that the user has numbered."""
-    head = source.lines[:HEAD]
-    separator = max("\t,;|", key=lambda mark: sum(mark in line for line in head))
-    filled = [row for row in headers(head, separator) if any(row.names)]
-    filled = [row for row in filled if not row.names[0].startswith("sep=")]
-    wide = [row for row in filled if len(row.names) > 1]
-    if not wide:
-        filled = [row._replace(separator=",") for row in filled]
-    # Titles are narrower than the table.
-    for row in (wide[:1] if 2 * len(wide) > len(filled) else []) + filled[:1]:
-        if (source.caption_column or "").isdecimal():
-            return Layout(separator, [""] * len(row.names), 0)
-        if _is_short(row):
-            return row
-    if filled and len(filled[0].names) > 1:
-        cause = "is neither a header nor a row with a photo's name; add a header row, give the "
-        cause += "captions' column by its number, or choose the format `lines`"
-        raise InputError(source.path, cause, filled[0].start)
-    return None
+def _csv_cells(text: str, separator: str, padded: bool) -> list[str] | None:
+    limit = csv.field_size_limit(limits.MAX_LINE_LENGTH)  # the whole process's, so it is put back
+    try:
+        return next(csv.reader([text], delimiter=separator, skipinitialspace=padded, strict=True))
+    except csv.Error:
+        return None
+    finally:
+        csv.field_size_limit(limit)

@@ -27,7 +27,7 @@ class ImageCaptionReader(DatasetReader):
     `{"captions": "de_caps.txt", "features": "train_ims.npy"}`.
 
     `language` is the spaCy code used to tokenise raw text. It is stored with the model.
-    `encoding` is that of the text files, if they are neither Unicode nor Windows-1252.
+    `encoding` is that of the text files, if they are not UTF-8 and have no byte-order mark.
     """
 
     def __init__(self, language: str = "en", encoding: Optional[str] = None, **kwargs: Any) -> None:
@@ -72,8 +72,10 @@ class ImageCaptionReader(DatasetReader):
         index: int = 0,
         image_row: int = 0,
     ) -> Instance:
+        """The caption at `index` in its corpus. `image` is (width,) or (regions, width)."""
+        width = 0 if image is None else np.shape(image)[-1]
         fields = {
-            "word_ids": WordsField(tokens, self.language, 0 if image is None else len(image)),
+            "word_ids": WordsField(tokens, self.language, width),
             "captions": MetadataField(CaptionMetadata(tokens, index, image_row, gold)),
         }
         if image is not None:

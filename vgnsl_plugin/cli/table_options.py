@@ -1,0 +1,62 @@
+"""What the commands that turn a file of captions into a table share."""
+
+import argparse
+import gc
+import signal
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from vgnsl_plugin.cli.caption_options import add_source_options, source_of, whole_number
+from vgnsl_plugin.parsers.base import Parser
+
+
+def add_table_options(parser: argparse.ArgumentParser, images: bool = False) -> None:
+    """Add the input, the output and `--jobs`. With `images`, each caption's image is read too."""
+    add = parser.add_argument
+    add("file", metavar="FILE", help="a file or folder of captions; - is standard input")
+    add("--output", required=True, metavar="OUT", help="a .parquet, .csv or .jsonl file")
+    add("--jobs", type=whole_number(1, 1024), default=1, metavar="N", help="processes (default: 1)")
+    add_source_options(parser, ids=True, images=images)
+
+
+def write_table(
+    arguments: argparse.Namespace,
+    schema: dict[str, Any],
+    compute: Callable[..., dict[str, Any]],
+    noun: str,
+    parser: Parser | None = None,
+    batch_size: int = 2048,
+) -> None:
+    """Run `tables.converting.convert`, show its progress and report how many `noun` it wrote.
+
+    With `parser`, text that is not in its language gets one warning.
+    """
+    from tqdm import tqdm
+
+    from vgnsl_plugin.tables.converting import convert
+
+    def on_batch(texts: list[str]) -> None:
+        if parser:
+            parser.check_language(texts)
+        bar.update(len(texts))
+
+    pause = 0.5 if sys.stderr.isatty() else 30  # a log gets few lines
+    bar = tqdm(unit=" captions", unit_scale=True, delay=2, mininterval=pause, leave=False)
+    options = {"jobs": arguments.jobs, "batch_size": batch_size, "on_batch": on_batch}
+    source = source_of(arguments.file, arguments)
+    gc.freeze()  # collections would scan all that is loaded, and copy it in each worker
+    # A scheduler's SIGTERM unwinds as Ctrl-C does, which removes the unfinished output.
+    handler = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        counts = convert(source, Path(arguments.output), schema, compute, **options)
+    finally:
+        signal.signal(signal.SIGTERM, handler)
+        gc.unfreeze()
+        bar.close()
+    print(
+        f"{arguments.output}: {noun} {counts.rows:,}, captions {counts.captions:,}, "
+        f"null or empty {counts.empty:,}",
+        file=sys.stderr,
+    )
