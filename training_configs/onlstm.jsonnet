@@ -17,6 +17,8 @@
   trainer+: {
     num_epochs: 100,
     patience: 5,  // epochs without a better validation perplexity
-    optimizer: { type: 'fused_adam', lr: 1e-3, max_grad_norm: 0.25 },
+    // The authors' code with --optimizer adam, at a rate that the VG-NSL paper tried.
+    optimizer: { type: 'fused_adam', lr: 1e-3, betas: [0, 0.999], eps: 1e-9, weight_decay: 1.2e-6, max_grad_norm: 0.25 },
+    learning_rate_scheduler: { type: 'plateau', factor: 0.5, patience: 2, threshold: 0 },
   },
 }

@@ -31,8 +31,7 @@ def mean_f1(agreement, choice):
     return np.mean([f1[choice[i], choice[k]] for (i, k), f1 in agreement.items()])
 
 
-def test_pairwise_f1_is_what_the_scorer_gives(monkeypatch):
-    monkeypatch.setattr("vgnsl_plugin.evaluation.agreement._SPANS_AT_ONCE", 7)
+def test_pairwise_f1_is_what_the_scorer_gives():
     parses = [TrivialParser("random", seed).parse(SENTENCES) for seed in range(4)]
     expected = [[score_trees(a, b)["f1"] for b in parses] for a in parses]
     np.testing.assert_allclose(pairwise_f1([corpus_spans(trees) for trees in parses]), expected)

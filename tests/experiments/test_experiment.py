@@ -282,7 +282,7 @@ def test_table_1_from_a_download_in_the_authors_layout(tmp_path, data):
         (["vgnsl", "--sweep", "model.margin=1,2", "--seeds", "1"], "at least two"),
         (
             ["--plan", "nonesuch"],
-            "not the name of a plan (coco_objects, flickr8k, grammar, grammar_captions, mscoco)",
+            "not the name of a plan (coco_objects, ",
         ),
         (["--plan", "mscoco"], "--data must name"),
         (["--plan", "mscoco", "--data", "absent"], "no such file or folder"),

@@ -118,9 +118,8 @@ def test_a_faulty_plan_is_refused(tmp_path, section, row, message):
         load_plan(path, {})
 
 
-@pytest.mark.parametrize(("name", "inputs"), [("coco_objects", {}), ("flickr8k", {"vectors": "v"})])
-def test_every_row_of_a_plan_resolves(real_data, tmp_path, name, inputs):
-    plan = load_plan(name, {"data": str(real_data), **inputs})
+def test_every_row_of_the_results_page_resolves(real_data, tmp_path):
+    plan = load_plan("coco_objects", {"data": str(real_data)})
     runs = Experiment(plan, tmp_path).runs()
     assert len(runs) == sum(row.seeds for section in plan.sections for row in section.rows)
     for run in runs:

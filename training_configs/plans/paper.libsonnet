@@ -77,11 +77,4 @@ local using(name, key, file) =
       s.vgnsl_hi { paper: { Turney: 0.72, Brysbaert: 0.71, Hessel: 0.85 } },
     ],
   },
-
-  // F1 in Table 4.
-  multi30k: {
-    en: { prpn: 30.8, onlstm: 38.7, vgnsl: 33.5, vgnsl_hi: 38.7 },
-    de: { prpn: 31.5, onlstm: 34.9, vgnsl: 36.3, vgnsl_hi: 38.3 },
-    fr: { prpn: 27.5, onlstm: 27.7, vgnsl: 34.3, vgnsl_hi: 38.1 },
-  },
 }

@@ -102,7 +102,7 @@ def _plan(arguments: argparse.Namespace) -> "Plan":
 
 
 def _values(text: str) -> list[Any]:
-    """JSON values, or else words."""
+    """The comma-separated values of a sweep; one that is not JSON is taken as a string."""
     try:
         values = json.loads(f"[{text}]")
     except ValueError:

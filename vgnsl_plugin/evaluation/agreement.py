@@ -7,10 +7,9 @@ from collections.abc import Iterable, Sequence
 from itertools import accumulate, chain, combinations, pairwise
 
 import numpy as np
+from scipy import sparse
 
 from vgnsl_plugin.trees.tree import Tree
-
-_SPANS_AT_ONCE = 1 << 15
 
 Agreement = dict[tuple[int, int], np.ndarray]
 """For runs i < k, the F1 between each checkpoint of i (rows) and each of k (columns)."""
@@ -26,20 +25,13 @@ def corpus_spans(trees: Iterable[Tree]) -> np.ndarray:
 
 
 def pairwise_f1(parses: Sequence[np.ndarray]) -> np.ndarray:
-    """The F1 between every two `corpus_spans` of the same sentences."""
-    width = max(int(np.max(spans[:, 1] - spans[:, 0], initial=0)) for spans in parses) + 1
-    keys = [spans[:, 0].astype(np.int64) * (width - 1) + spans[:, 1] for spans in parses]
-    used = np.zeros(max(int(key.max(initial=0)) for key in keys) + 1, bool)
-    for key in keys:
-        used[key] = True
-    columns = np.cumsum(used) - 1
-    has = np.zeros((len(keys), columns[-1] + 1), bool)
-    for row, key in zip(has, keys):
-        row[columns[key]] = True
-    matched = np.zeros((len(keys), len(keys)))
-    for start in range(0, has.shape[1], _SPANS_AT_ONCE):
-        part = has[:, start : start + _SPANS_AT_ONCE].astype(np.float32)
-        matched += part @ part.T
+    """The F1 between every two `corpus_spans` of the same sentences. Shape: (parses, parses)."""
+    spans = np.concatenate(parses).astype(np.int64)
+    _, columns = np.unique(spans[:, 0] << 32 | spans[:, 1], return_inverse=True)
+    rows = np.repeat(np.arange(len(parses)), [len(parse) for parse in parses])
+    shape = len(parses), columns.max(initial=0) + 1
+    has_span = sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape).sign()
+    matched = (has_span @ has_span.T).toarray()
     sizes = matched.diagonal()
     return 200 * matched / np.maximum(sizes[:, None] + sizes, 1)
 
@@ -50,26 +42,26 @@ def self_f1(parses: Sequence[np.ndarray]) -> float:
 
 
 def agreement_of(runs: Sequence[Sequence[np.ndarray]]) -> Agreement:
-    """From each run's `corpus_spans` at each of its checkpoints."""
+    """Compare all checkpoints. `runs[i][c]` is the `corpus_spans` of run i at checkpoint c."""
     f1 = pairwise_f1([spans for run in runs for spans in run])
     parts = [slice(*ends) for ends in pairwise([0, *accumulate(map(len, runs))])]
     return {(i, k): f1[parts[i], parts[k]] for i, k in combinations(range(len(runs)), 2)}
 
 
 def windowed_self_f1(agreement: Agreement, window: int) -> float:
-    """What hyperparameters are tuned on: each pair's best F1 at checkpoints under `window` apart.
+    """The paper's criterion for hyperparameters, as a mean over pairs of runs where it has a sum.
 
-    The paper sums over the pairs; this is the mean, which ranks settings alike.
+    A pair scores the best F1 between two of its checkpoints that are less than `window` apart.
     """
     best = [f1[abs(np.subtract(*np.indices(f1.shape))) < window].max() for f1 in agreement.values()]
     return float(np.mean(best))
 
 
 def choose_checkpoints(agreement: Agreement) -> tuple[list[int], float]:
-    """One checkpoint a run such that their self-F1 is highest, and that self-F1.
+    """The index of one checkpoint in each run such that self-F1 is highest, and that self-F1.
 
-    Exact, by branch and bound: a partial choice is dropped once it can't win even if each
-    remaining run could take a different checkpoint against each run that comes after it.
+    The search is exact, by branch and bound. The bound pairs each undecided run's checkpoints
+    with their best match in every later run, as if those matches were independent.
     """
     count = max(k for _, k in agreement) + 1
     sizes = [agreement[0, 1].shape[0], *(agreement[0, k].shape[1] for k in range(1, count))]

@@ -16,7 +16,7 @@ logger = logging.getLogger(__name__)
 def aligned_trees(
     gold_path: PathLike, predicted_path: PathLike, convention: str, encoding: str | None = None
 ) -> Iterator[tuple[Tree, Tree]]:
-    """Pairs of trees over the same tokens; under `pcfg`, punctuation aside.
+    """Pairs (gold, predicted). Their tokens must agree, except for punctuation under `pcfg`.
 
     A failed parse, which parsers write as `(())`, becomes a tree with no phrases.
     """
@@ -35,11 +35,8 @@ def aligned_trees(
             raise InputError(predicted_path, f"holds {count} trees, but {gold_path} holds {total}")
         line, tree = upcoming
         if not tree.tokens:
-            tree, failures, first_failure = (
-                Tree(gold.tokens, []),
-                failures + 1,
-                first_failure or line,
-            )
+            tree = Tree(gold.tokens, [])
+            failures, first_failure = failures + 1, first_failure or line
         elif difference := _difference(gold.tokens, tree.tokens):
             words = ([t for t in side.tokens if not is_punctuation(t)] for side in (gold, tree))
             words_agree = not _difference(*words)

@@ -1,8 +1,7 @@
 """Bracket scores, in percent, under both conventions of the literature."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any
 
@@ -15,35 +14,24 @@ PAPER_LABELS = ("NP", "VP", "PP", "ADJP")
 _Phrase = tuple[str, int, int]
 
 
-@dataclass
-class _LabelCounts:
-    sentences: int = 0
-    sentence_recall: float = 0.0
-    matched: int = 0
-    gold: int = 0
-
-
-@dataclass
 class BracketScorer:
     """Running counts of predicted against gold spans.
 
     `vgnsl` keeps punctuation and counts the whole sentence as a span; `pcfg` does neither.
     """
 
-    convention: str = "vgnsl"
-    sentences: int = 0
-    matched: int = 0
-    gold: int = 0
-    predicted: int = 0
-    _sentence_f1: float = 0.0
-    _labels: dict[str, _LabelCounts] = field(default_factory=lambda: defaultdict(_LabelCounts))
-    _labelled: Counter[str] = field(default_factory=Counter)
+    def __init__(self, convention: str = "vgnsl") -> None:
+        if convention not in CONVENTIONS:
+            raise ValueError(f"unknown convention {convention!r}; choose from {CONVENTIONS}")
+        self.convention = convention
+        self._totals: Any = Counter()  # a ratio is kept as its "part" and its "whole"
 
-    def __post_init__(self) -> None:
-        if self.convention not in CONVENTIONS:
-            raise ValueError(f"unknown convention {self.convention!r}; choose from {CONVENTIONS}")
+    @property
+    def sentences(self) -> int:
+        return self._totals["sentences"]
 
     def add(self, gold: Tree, predicted: Tree) -> None:
+        """Count one sentence. Its trees must have equally many tokens, or words under `pcfg`."""
         sizes = len(gold.tokens), len(predicted.tokens)
         gold_spans, predicted_spans = set(gold.spans), set(predicted.spans)
         labels, guesses = gold.labels or [], predicted.labels or []
@@ -61,76 +49,55 @@ class BracketScorer:
 
         matched = len(gold_spans & predicted_spans)
         total = len(gold_spans) + len(predicted_spans)
-        self.sentences += 1
-        self.matched += matched
-        self.gold += len(gold_spans)
-        self.predicted += len(predicted_spans)
-        self._sentence_f1 += 2 * matched / total if total else 1.0
-
-        self._labelled["gold has labels"] += _has_labels(gold)
-        self._labelled["predicted has labels"] += _has_labels(predicted)
+        totals = self._totals
+        totals.update(
+            sentences=1, matched=matched, gold=len(gold_spans), predicted=len(predicted_spans)
+        )
+        totals["sentence_f1"] += 2 * matched / total if total else 1.0
+        totals["gold has labels"] += _has_labels(gold)
+        totals["predicted has labels"] += _has_labels(predicted)
         for name, select in _LABELLED_SCORES.items():
             expected, found = select(labels), select(guesses)
-            self._labelled[f"{name} matched"] += len(expected & found)
-            self._labelled[f"{name} total"] += len(expected) + len(found)
-        self._add_recall_by_label(labels, predicted_spans)
-
-    def _add_recall_by_label(self, labels: list[_Phrase], predicted_spans: set[Span]) -> None:
-        by_label = defaultdict(set)
-        for label, start, end in labels:
-            by_label[label].add((start, end))
-        for label, spans in by_label.items():
-            words = sum(end - start == 1 for start, end in spans)
-            found = len(spans & predicted_spans)
-            counts = self._labels[label]
-            counts.sentences += 1
-            counts.sentence_recall += (found + words) / len(spans)
-            counts.matched += found
-            counts.gold += len(spans) - words
+            totals[name, "part"] += 2 * len(expected & found)
+            totals[name, "whole"] += len(expected) + len(found)
+        for label in {label for label, _, _ in labels}:
+            spans = {(start, end) for other, start, end in labels if other == label}
+            one_word = sum(end - start == 1 for start, end in spans)
+            hits = len(spans & predicted_spans)
+            totals["recall", label, "part"] += (hits + one_word) / len(spans)
+            totals["recall", label, "whole"] += 1
+            totals["corpus_recall", label, "part"] += hits
+            totals["corpus_recall", label, "whole"] += len(spans) - one_word
 
     def merge(self, other: "BracketScorer") -> None:
         """Add the counts of another part of the same corpus."""
-        self.sentences += other.sentences
-        self.matched += other.matched
-        self.gold += other.gold
-        self.predicted += other.predicted
-        self._sentence_f1 += other._sentence_f1
-        self._labelled += other._labelled
-        for label, theirs in other._labels.items():
-            ours = self._labels[label]
-            ours.sentences += theirs.sentences
-            ours.sentence_recall += theirs.sentence_recall
-            ours.matched += theirs.matched
-            ours.gold += theirs.gold
+        self._totals.update(other._totals)
 
     def scores(self) -> dict[str, Any]:
-        """`recall_by_label` is the paper's: a mean over sentences, one-word phrases found."""
-        labels, counts = sorted(self._labels.items()), self._labelled
-        labelled = {
-            name: _percent(2 * counts[f"{name} matched"], counts[f"{name} total"])
-            for name in _LABELLED_SCORES
-            if counts["gold has labels"] and counts["predicted has labels"]
-        }
-        return {
-            "convention": self.convention,
-            "sentences": self.sentences,
-            "matched": self.matched,
-            "gold": self.gold,
-            "predicted": self.predicted,
-            "f1": _percent(2 * self.matched, self.gold + self.predicted),
-            "precision": _percent(self.matched, self.predicted),
-            "recall": _percent(self.matched, self.gold),
-            "sentence_f1": _percent(self._sentence_f1, self.sentences),
-            **labelled,
-            "recall_by_label": {k: _percent(c.sentence_recall, c.sentences) for k, c in labels},
-            "corpus_recall_by_label": {k: _percent(c.matched, c.gold) for k, c in labels if c.gold},
-        }
+        """The counts and scores so far. docs/evaluation.md defines each key."""
+        totals = self._totals
+        scores: dict[str, Any] = {"convention": self.convention}
+        scores |= {name: totals[name] for name in ("sentences", "matched", "gold", "predicted")}
+        scores["f1"] = _percent(2 * totals["matched"], totals["gold"] + totals["predicted"])
+        scores["precision"] = _percent(totals["matched"], totals["predicted"])
+        scores["recall"] = _percent(totals["matched"], totals["gold"])
+        scores["sentence_f1"] = _percent(totals["sentence_f1"], totals["sentences"])
+        if totals["gold has labels"] and totals["predicted has labels"]:
+            scores |= {k: _percent(totals[k, "part"], totals[k, "whole"]) for k in _LABELLED_SCORES}
+        labels = sorted({key[1] for key in totals if key[0] == "recall"})
+        for name in ("recall", "corpus_recall"):
+            scores[f"{name}_by_label"] = {
+                label: _percent(totals[name, label, "part"], whole)
+                for label in labels
+                if (whole := totals[name, label, "whole"])
+            }
+        return scores
 
 
 def score_trees(
     gold: Iterable[Tree], predicted: Iterable[Tree], convention: str = "vgnsl"
 ) -> dict[str, Any]:
-    """The scores that `vgnsl score --json` prints."""
+    """Score `predicted` against `gold`, tree by tree. Returns what `vgnsl score --json` prints."""
     scorer = BracketScorer(convention)
     for pair in zip(gold, predicted, strict=True):
         scorer.add(*pair)
@@ -164,7 +131,7 @@ def _words_before(tree: Tree) -> list[int]:
 def _renumber(
     spans: set[Span], phrases: list[_Phrase], at: list[int]
 ) -> tuple[set[Span], list[_Phrase]]:
-    """Both without punctuation and without the whole sentence."""
+    """The spans and phrases, renumbered without punctuation, less the whole sentence."""
     return (
         {(at[i], at[j]) for i, j in spans if 1 < at[j] - at[i] < at[-1]},
         [(label, at[i], at[j]) for label, i, j in phrases if 0 < at[j] - at[i] < at[-1]],

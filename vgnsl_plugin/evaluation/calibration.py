@@ -10,7 +10,7 @@ _BINS = 10
 
 
 def score_confidences(gold: Iterable[Tree], predicted: Iterable[Tree]) -> dict[str, float]:
-    """In percent, over all predicted phrases, one-word ones included.
+    """How well confidences predict precision, in percent, over all predicted phrases.
 
     A phrase is right if the gold tree has its span, with its label as the lowest. The
     `calibration_error` is the mean gap between confidence and precision in ten equal bins,

@@ -10,7 +10,8 @@ def retrieval_scores(
 ) -> dict[str, float]:
     """R@1, 5 and 10 in percent and the median rank, both ways, by dot product.
 
-    `captions[i]` describes `images[image_of[i]]`. An image's rank is that of its best caption.
+    Shapes: `captions` (captions, dim), `images` (images, dim), and `image_of` (captions,), the row
+    of each caption's image. An image's rank is that of its best caption.
     """
     own = np.arange(len(images))
     scores = {}

@@ -31,9 +31,9 @@ Checkpoint = tuple[Run, int]  # a run and one of its epochs
 
 
 def parser_at(run: Run, epoch: int, decoding: dict[str, Any] | None = None) -> Parser:
-    """The parser that gives that epoch's trees. For its concreteness, load `archive_at`.
+    """The parser at that epoch. It may lack word concreteness, which `archive_at` adds.
 
-    `decoding` overrides keys of the config that training doesn't depend on.
+    `decoding` overrides config keys that affect only parsing, such as `model.right_biased`.
     """
     if decoding:
         try:

@@ -6,22 +6,21 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import cast
 
 from allennlp.common import Params
 from tqdm import tqdm
 
 from vgnsl_plugin.experiments.checkpoints import Checkpoint, export
 from vgnsl_plugin.experiments.plans import Plan, Row, Section
-from vgnsl_plugin.experiments.results import VERSION, Results, RowResult, RunResult, SectionResult
 from vgnsl_plugin.experiments.runs import Run, plan_runs
 from vgnsl_plugin.experiments.scoring import add_concreteness, scores_of
 from vgnsl_plugin.experiments.selection import select
+from vgnsl_plugin.experiments.typesetting import Record
 from vgnsl_plugin.files import InputError
 from vgnsl_plugin.trees.tree import Tree
 from vgnsl_plugin.trees.tree_files import read_trees
 
-_CHOSEN_BY_SELF_F1 = ("vgnsl",)
+VERSION = 1  # of results.json
 
 
 class Experiment:
@@ -45,13 +44,13 @@ class Experiment:
         runs = plan_runs(row.config, row.overrides, seeds, self.output, self._read)
         if not runs[0].config.get("validation_data_path"):
             raise InputError(row.config, "has no validation_data_path, which self-F1 is taken on")
-        usual = runs[0].config["model"].get("type") in _CHOSEN_BY_SELF_F1
+        is_vgnsl = runs[0].config["model"].get("type") == "vgnsl"
         if row.epoch is None:
-            row.choose = row.choose or ("self_f1" if usual else "own")
+            row.choose = row.choose or ("self_f1" if is_vgnsl else "own")
         elif not 1 <= row.epoch <= runs[0].planned_epochs:
             raise InputError(row.config, f"has no epoch {row.epoch}, which {row.label!r} asks for")
-        # VG-NSL always keeps every epoch, so that rows with either criterion share runs.
-        return [replace(run, keep_epochs=usual or row.choose != "own") for run in runs]
+        # VG-NSL always keeps every epoch, so that choices by self-F1 and by R@1 share runs.
+        return [replace(run, keep_epochs=is_vgnsl or row.choose != "own") for run in runs]
 
     def runs(self, only: Sequence[str] = ()) -> list[Run]:
         """All runs, or those that match a SECTION, a CONFIG or a SECTION/CONFIG, in that order."""
@@ -68,7 +67,7 @@ class Experiment:
         matching = [runs for wanted in only for names, runs in named if wanted in names]
         return [run for runs in matching or [runs for _, runs in named] for run in runs]
 
-    def measure(self) -> Results:
+    def measure(self) -> Record:
         """The content of results.json. Also writes the archives that the plan asks for."""
         total = sum(len(section.rows) for section in self.plan.sections)
         with tqdm(desc="Scoring", total=total, unit="row", delay=2) as bar:
@@ -84,7 +83,7 @@ class Experiment:
             "sections": sections,
         }
 
-    def _section(self, section: Section, bar: tqdm) -> SectionResult:
+    def _section(self, section: Section, bar: tqdm) -> Record:
         rows, chosen = [], []
         for row in section.rows:
             runs = [run for run in self._runs[id(row)] if run.finished]
@@ -92,7 +91,7 @@ class Experiment:
             rows.append(self._row(row, checkpoints, joint_scores))
             chosen.append(checkpoints)
             bar.update()
-        result = cast(SectionResult, dict(section, rows=rows))
+        result = dict(section, rows=rows)
         if section.kind == "concreteness":
             add_concreteness(result, chosen, self._gold[section.rows[0].test or ""])
         if section.kind == "tuning":
@@ -109,9 +108,9 @@ class Experiment:
                     run["archive"] = path.relative_to(self.output).as_posix()
         return result
 
-    def _row(self, row: Row, checkpoints: list[Checkpoint], joint_scores: dict) -> RowResult:
+    def _row(self, row: Row, checkpoints: list[Checkpoint], joint_scores: dict) -> Record:
         runs = [
-            RunResult(
+            dict(
                 seed=run.seed,
                 epoch=epoch,
                 epochs=run.summary["epochs"],
@@ -125,7 +124,8 @@ class Experiment:
             for run, epoch in checkpoints
         ]
         values = {k: [run["scores"][k] for run in runs] for k in runs[0]["scores"]} if runs else {}
-        return cast(RowResult, dict(row)) | RowResult(
+        return dict(
+            row,
             setting=row.setting(),
             chosen_by="self_f1" if row.choose == "self_f1" and len(runs) > 1 else "own",
             scores={name: statistics.fmean(found) for name, found in values.items()} | joint_scores,

@@ -1,5 +1,4 @@
 """Plans: which runs to make, and in which tables they stand. See docs/experiments.md."""
-# ruff: noqa: UP045  (pydantic 1.8, which spaCy 3.3 needs, can't read `X | None`)
 
 import json
 import os
@@ -7,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import product
 from pathlib import Path
-from typing import Any, Literal, Optional
+from typing import Any, Literal
 
 import _jsonnet
 from pydantic import BaseModel, StrictInt, ValidationError
@@ -28,13 +27,13 @@ class Row(BaseModel, extra="forbid"):
     overrides: dict[str, Any] = {}
     decoding: dict[str, Any] = {}
     seeds: StrictInt = 5
-    choose: Optional[Literal["self_f1", "own"]] = None
-    epoch: Optional[StrictInt] = None
-    test: Optional[str] = None
-    needs: Optional[str] = None
+    choose: Literal["self_f1", "own"] | None = None
+    epoch: StrictInt | None = None
+    test: str | None = None
+    needs: str | None = None
     archive: bool = False
-    series: Optional[str] = None
-    x: Optional[float] = None
+    series: str | None = None
+    x: float | None = None
     paper: dict[str, float] = {}
 
     def setting(self) -> list[str]:
@@ -63,6 +62,8 @@ class Section(BaseModel, extra="forbid"):
 
 
 class Plan(BaseModel, extra="forbid"):
+    """One page of tables."""
+
     title: str
     sections: list[Section]
     text: str = ""
@@ -70,7 +71,7 @@ class Plan(BaseModel, extra="forbid"):
 
 
 def load_plan(plan: PathLike, inputs: Mapping[str, str]) -> Plan:
-    """A Jsonnet file or the name of one of ours. `inputs` are its function's arguments."""
+    """Read a Jsonnet file, or a shipped plan by name, and call its function with `inputs`."""
     name = Path("plans", f"{plan}.jsonnet")
     places = (Path(plan), "training_configs" / name, CONFIGS / name)
     path = next((place for place in places if place.is_file()), None)
@@ -117,7 +118,7 @@ def plan_of(
 
 
 def parse_overrides(text: str) -> dict[str, Any]:
-    """The Jsonnet object that `allennlp train -o` would take."""
+    """Read a Jsonnet object of dotted keys, as `allennlp train -o` does."""
     try:
         overrides = json.loads(_jsonnet.evaluate_snippet("", text))
     except RuntimeError as error:

@@ -7,8 +7,7 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from vgnsl_plugin.experiments.results import RowResult, SectionResult
-from vgnsl_plugin.experiments.typesetting import COLUMNS
+from vgnsl_plugin.experiments.typesetting import COLUMNS, Record
 from vgnsl_plugin.files import replacing
 
 # Fixed ids, so that the same figures give the same bytes; and a label's "$" is just a "$".
@@ -17,7 +16,7 @@ _NO_DATE = {".svg": {"Date": None}, ".pdf": {"CreationDate": None}}
 _EXAMPLE_WORDS = 10
 
 
-def save_plot(section: SectionResult, *paths: Path) -> bool:
+def save_plot(section: Record, *paths: Path) -> bool:
     """Write the section's plot as SVG or PDF. False if it has none, or nothing has been run."""
     rows = [row for row in section["rows"] if row["runs"]]
     draw = {"concreteness": _word_bars, "curve": _curves}.get(section["kind"])
@@ -32,7 +31,7 @@ def save_plot(section: SectionResult, *paths: Path) -> bool:
     return True
 
 
-def _curves(figure: Figure, section: SectionResult, rows: list[RowResult]) -> None:
+def _curves(figure: Figure, section: Record, rows: list[Record]) -> None:
     series = list(dict.fromkeys(row["series"] for row in rows))
     ticks = sorted({row["x"] for row in rows})
     names = [name for name in ("f1", "self_f1") if any(name in row["scores"] for row in rows)]
@@ -57,7 +56,7 @@ def _curves(figure: Figure, section: SectionResult, rows: list[RowResult]) -> No
         axes.legend(lines.values(), lines, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
 
 
-def _word_bars(figure: Figure, section: SectionResult, rows: list[RowResult]) -> None:
+def _word_bars(figure: Figure, section: Record, rows: list[Record]) -> None:
     frequent = section["frequent_words"]
     words = section["words"] or frequent[:: max(1, len(frequent) // _EXAMPLE_WORDS)]
     axes, width = figure.subplots(), 0.8 / len(rows)

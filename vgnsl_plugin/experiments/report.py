@@ -4,9 +4,14 @@ from pathlib import Path
 from urllib.parse import quote
 
 from vgnsl_plugin.experiments.plots import save_plot
-from vgnsl_plugin.experiments.results import Results
 from vgnsl_plugin.experiments.runs import write_json
-from vgnsl_plugin.experiments.typesetting import escape_markdown, table_of, to_latex, to_markdown
+from vgnsl_plugin.experiments.typesetting import (
+    Record,
+    escape_markdown,
+    table_of,
+    to_latex,
+    to_markdown,
+)
 from vgnsl_plugin.files import replacing
 
 _LEGEND = """\
@@ -25,7 +30,7 @@ the model's own choice: by R@1, by perplexity, or the last epoch.
 - CPU min is the training time of all of a row's seeds, on one thread each. Rows may share runs."""
 
 
-def write_report(results: Results, output: Path, page: Path | None = None) -> None:
+def write_report(results: Record, output: Path, page: Path | None = None) -> None:
     """Write results.{json,md,tex} and results/ in `output`; `page` is one more copy of the page."""
     pages = [output / "results.md", *([page] if page else [])]
     plotted = set()
@@ -41,7 +46,7 @@ def write_report(results: Results, output: Path, page: Path | None = None) -> No
     _write(output / "results.tex", ["% Needs \\usepackage{booktabs,adjustbox}", *tables])
 
 
-def _page(results: Results, plotted: set[str], plots: str) -> list[str]:
+def _page(results: Record, plotted: set[str], plots: str) -> list[str]:
     blocks = [f"# {escape_markdown(results['title'])}", results["text"]]
     blocks += [_LEGEND] * results.get("legend", True)
     for section in results["sections"]:

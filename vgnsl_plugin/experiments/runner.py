@@ -1,22 +1,16 @@
 """Training many runs side by side."""
 
-import multiprocessing
 import os
-import signal
 import sys
 import threading
-from collections.abc import Generator, Iterable, Iterator
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
-from multiprocessing.connection import wait
-from typing import Any
 
 from tqdm import tqdm
 
 from vgnsl_plugin.experiments.recording import train
 from vgnsl_plugin.experiments.runs import Run
-
-_Outcome = tuple[Run, BaseException | None]
+from vgnsl_plugin.workers import parallel_map
 
 
 def train_all(runs: Iterable[Run], jobs: int | None = None) -> None:
@@ -27,9 +21,10 @@ def train_all(runs: Iterable[Run], jobs: int | None = None) -> None:
     waiting = list({run.folder: run for run in runs if not run.finished}.values())
     if not waiting:
         return
-    jobs = min(jobs or _cores(), len(waiting))
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    jobs = min(jobs or cores or 1, len(waiting))
     errors = []
-    outcomes = _here(waiting) if jobs == 1 else _in_workers(waiting, jobs)
+    outcomes = parallel_map(_attempt, waiting, jobs, ordered=False, spawn=True)
     with _progress(waiting) as bar, closing(outcomes):
         for run, error in outcomes:
             if error is not None:
@@ -40,42 +35,17 @@ def train_all(runs: Iterable[Run], jobs: int | None = None) -> None:
         raise errors[0]
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def _here(runs: list[Run]) -> Generator[_Outcome, None, None]:
-    for run in runs:
-        try:
-            train(run)
-        except Exception as error:
-            yield run, error
-
-
-def _in_workers(runs: list[Run], jobs: int) -> Generator[_Outcome, None, None]:
-    context = multiprocessing.get_context("spawn")
-    lifeline, our_end = context.Pipe(duplex=False)
-    with ProcessPoolExecutor(jobs, context, _start_worker, (lifeline,)) as pool, our_end:
-        futures = {pool.submit(train, run): run for run in runs}
-        for future in as_completed(futures):
-            yield futures[future], future.exception()
-        pool.shutdown()
-
-
-def _start_worker(lifeline: Any) -> None:
-    """Leave Ctrl-C to the parent, and stop as soon as it gives up or is killed."""
-
-    def watch() -> None:
-        wait([lifeline])
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
+def _attempt(run: Run) -> tuple[Run, Exception | None]:
+    try:
+        train(run)
+    except Exception as error:
+        return run, error
+    return run, None
 
 
 @contextmanager
 def _progress(runs: list[Run]) -> Iterator[tqdm]:
-    """A bar of epochs, counted in the runs' folders, since other processes train them."""
+    """A progress bar of epochs. Other processes train them, so it counts their files."""
     stop = threading.Event()
 
     def epochs(run: Run) -> int:

@@ -25,7 +25,7 @@ _SAMPLE_BYTES = 1 << 24
 
 @dataclass(frozen=True)
 class Run:
-    """`config` has the overrides and the seed in it. Epochs count from 1."""
+    """One seed of one config, whose `config` includes the overrides. Epochs count from 1."""
 
     name: str
     config: dict[str, Any]
@@ -38,7 +38,7 @@ class Run:
         """Named by a hash of the config and of its files' contents, but not of their paths."""
         config = _by_content(self.config)
         del config["pytorch_seed"]
-        config.pop("type", None)  # which runs of version 0.1.0 lack
+        config.pop("type", None)  # it changes no weight, and stored runs are named without it
         config["trainer"]["cuda_device"] = -1
         identity = json.dumps([config, self.keep_epochs], sort_keys=True)
         name = f"{config['model'].get('type')}-{hashlib.sha256(identity.encode()).hexdigest()[:10]}"
@@ -87,7 +87,7 @@ def plan_runs(
     output: PathLike,
     read: Callable[[Path], Params] = Params.from_file,
 ) -> list[Run]:
-    """One run a seed, trained or not."""
+    """A `Run` of the config, with its dotted `overrides`, for each seed. Nothing is trained."""
     path = find_config(config)
     try:
         resolved = with_overrides(read(path).params, dict(overrides))
@@ -113,7 +113,7 @@ def find_config(config: PathLike) -> Path:
 
 
 def fingerprint(path: PathLike) -> str:
-    """A digest of a file's size and of both its ends; features can be gigabytes."""
+    """A digest of a file's size and its first and last 16 MB, since features can be gigabytes."""
     status = Path(path).stat()
     return _fingerprint(Path(path).resolve(), status.st_size, status.st_mtime_ns)
 
@@ -129,7 +129,7 @@ def _fingerprint(path: Path, size: int, changed: int) -> str:
 
 
 def _by_content(value: Any) -> Any:
-    """The config with files named by what they hold, so that data may move but not change."""
+    """The config with each path replaced by the fingerprints of its files."""
     if isinstance(value, dict):
         return {key: _by_content(item) for key, item in value.items()}
     if isinstance(value, list):
@@ -149,6 +149,7 @@ def _by_content(value: Any) -> Any:
 
 
 def read_json(path: Path) -> Any:
+    """Raises an `InputError` that names the file if it is damaged."""
     try:
         return json.loads(path.read_text(encoding="utf-8"))
     except ValueError as error:
@@ -156,6 +157,7 @@ def read_json(path: Path) -> Any:
 
 
 def write_json(path: Path, content: Any) -> None:
+    """Write atomically, making the folder if need be."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as partial:
         partial.write_text(json.dumps(content, indent=1, ensure_ascii=False), encoding="utf-8")

@@ -12,8 +12,8 @@ import numpy as np
 from vgnsl_plugin.evaluation.brackets import CONVENTIONS, PAPER_LABELS, score_trees
 from vgnsl_plugin.experiments.checkpoints import Checkpoint, archive_at, parser_at
 from vgnsl_plugin.experiments.plans import Row
-from vgnsl_plugin.experiments.results import SectionResult
 from vgnsl_plugin.experiments.runs import Run, fingerprint, read_json, write_json
+from vgnsl_plugin.experiments.typesetting import Record
 from vgnsl_plugin.parsers.loading import load_parser
 from vgnsl_plugin.text.punctuation import is_punctuation
 from vgnsl_plugin.text.words import normalise
@@ -21,7 +21,7 @@ from vgnsl_plugin.trees.tree import Tree
 
 
 def scores_of(run: Run, epoch: int, row: Row, gold: dict[str, list[Tree]]) -> dict[str, float]:
-    """Validation metrics, and bracket scores on `row.test`, which the run's folder caches."""
+    """An epoch's validation metrics, and its bracket scores on `row.test`, which are cached."""
     logged = read_json(run.folder / f"metrics_epoch_{epoch - 1}.json")
     names = {"r1": "validation_image_to_text_r1", "perplexity": "validation_perplexity"}
     scores = {name: logged[key] for name, key in names.items() if key in logged}
@@ -39,9 +39,7 @@ def scores_of(run: Run, epoch: int, row: Row, gold: dict[str, list[Tree]]) -> di
     return scores | {"pcfg_f1": found["pcfg"]["f1"]}
 
 
-def add_concreteness(
-    section: SectionResult, chosen: list[list[Checkpoint]], gold: list[Tree]
-) -> None:
+def add_concreteness(section: Record, chosen: list[list[Checkpoint]], gold: list[Tree]) -> None:
     """Add each run's word scores, and Pearson's r between rows over the frequent words."""
     rows = section["rows"]
     words = section["frequent_words"] = frequent_words(tree.tokens for tree in gold)
@@ -66,7 +64,7 @@ def frequent_words(sentences: Iterable[Sequence[str]], count: int = 100) -> list
 
 def pearson(first: Sequence[float | None], second: Sequence[float | None]) -> float | None:
     """Pearson's r over the places where both have a value; None if it is undefined there."""
-    pairs = np.array([pair for pair in zip(first, second, strict=True) if None not in pair])
+    pairs = [(a, b) for a, b in zip(first, second, strict=True) if a is not None and b is not None]
     if len(pairs) < 2 or not np.ptp(pairs, axis=0).all():
         return None
-    return float(np.corrcoef(pairs.T)[0, 1])
+    return statistics.correlation(*zip(*pairs))

@@ -2,10 +2,12 @@
 
 import re
 import statistics
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from vgnsl_plugin.evaluation.brackets import PAPER_LABELS
-from vgnsl_plugin.experiments.results import RowResult, SectionResult
+
+Record = dict[str, Any]
+"""results.json, or one of its sections or rows. docs/experiments.md lists their keys."""
 
 COLUMNS = {label: label for label in PAPER_LABELS} | {
     "f1": "F1",
@@ -44,7 +46,8 @@ class Table(NamedTuple):
     rows: list[list[str]]
 
 
-def table_of(section: SectionResult) -> Table:
+def table_of(section: Record) -> Table:
+    """The section's columns, then each row's seeds, setting and training time."""
     rows = section["rows"]
     if section["kind"] == "concreteness":
         header = [*(row["label"] for row in rows), "Words scored"]
@@ -63,7 +66,7 @@ def table_of(section: SectionResult) -> Table:
     )
 
 
-def _cell(row: RowResult, name: str) -> str:
+def _cell(row: Record, name: str) -> str:
     runs = row["runs"]
     if not runs:
         ours = _absent(row)
@@ -82,7 +85,7 @@ def _cell(row: RowResult, name: str) -> str:
     return ours + (f" ({row['paper'][name]:.1f})" if name in row["paper"] else "")
 
 
-def _correlations(row: RowResult, section: SectionResult) -> list[str]:
+def _correlations(row: Record, section: Record) -> list[str]:
     cells = []
     for other, r in zip(section["rows"], row["correlations"]):
         lacking = [_absent(either) for either in (row, other) if not either["runs"]]
@@ -95,11 +98,11 @@ def _correlations(row: RowResult, section: SectionResult) -> list[str]:
     return [*cells, str(sum(scores.get(word) is not None for word in section["frequent_words"]))]
 
 
-def _absent(row: RowResult) -> str:
+def _absent(row: Record) -> str:
     return f"needs {row['needs']}" if row["needs"] else "not run"
 
 
-def _provenance(row: RowResult) -> list[str]:
+def _provenance(row: Record) -> list[str]:
     """The Seeds, Setting and CPU min cells, from the runs that finished."""
     runs, setting = row["runs"], list(row["setting"])
     fewest, most = (extreme([run["epochs"] for run in runs] or [0]) for extreme in (min, max))
@@ -120,19 +123,20 @@ def _provenance(row: RowResult) -> list[str]:
 
 
 def escape_markdown(text: str) -> str:
-    # An underscore inside a word is never emphasis.
+    """Text on one line, without markup. An underscore inside a word is never emphasis."""
     special = r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])"
     return re.sub(special, r"\\\g<0>", " ".join(text.splitlines()))
 
 
 def to_markdown(table: Table) -> str:
+    """A pipe table."""
     lines = [[escape_markdown(cell) for cell in row] for row in (table.header, *table.rows)]
     lines.insert(1, ["---"] * len(table.header))
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 def to_latex(table: Table, caption: str) -> str:
-    """Needs the booktabs and adjustbox packages."""
+    """A `table*` environment. It needs the booktabs and adjustbox packages."""
     escapes = str.maketrans(_LATEX)
     header, *rows = (
         " & ".join(cell.translate(escapes) for cell in row) + r" \\"

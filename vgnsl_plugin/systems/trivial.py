@@ -15,7 +15,7 @@ from vgnsl_plugin.training.models.fitted import FittedModel
 
 @Model.register("trivial_trees")
 class TrivialTrees(FittedModel):
-    """`left`, `right`, `right_punct` or `random` trees; the last follow from `pytorch_seed`."""
+    """Trees of the `shape` left, right, right_punct or random, which `pytorch_seed` seeds."""
 
     def __init__(self, vocab: Vocabulary, shape: str, **kwargs: Any) -> None:
         super().__init__(vocab, **kwargs)

@@ -137,7 +137,7 @@ def mrc_entry(word, concreteness):
     [
         "Word\tBigram\tConc.M\nCat\t0\t4.5\nnull\t0\t2\n",
         "\ufeffWORD,FAM,CONC\r\ncat,1,4\r\ncat,1,5\r\nodd,1,\r\nrare,1,0\r\nnull,1,2\r\n\r\n",
-        'Our norms\nrating; word\n"4,5";"cat"\n2,0; null\nNA;odd\n',
+        'rating; word\n"4,5";"cat"\n2,0; null\nNA;odd\n',
         mrc_entry("CAT", 450) + mrc_entry("ODD", 0) + mrc_entry("NULL", 200),
     ],
 )
@@ -159,7 +159,11 @@ def test_a_named_rating_column(tmp_path):
         ("word,conc\n", "no ratings"),
         ("word,conc\ncat,4\ndog,high\n", "line 3: the rating 'high'"),
         ("word,conc\ncat,inf\n", "line 2: the rating 'inf'"),
-        ("word,conc\ncat\n", "line 2: has 1 of the 2"),
+        ("word,conc\ncat\n", "line 2: has 1 columns, but the header has 2"),
+        ("word,conc\ncat,4,5\n", "line 2: has 3 columns"),
+        ('word,conc\n"cat,4\ndog,5\n', "line 3: unexpected end"),
+        ("Our norms\nword,conc\ncat,4\n", "line 1: is no header"),
+        ("word,conc\n" + "cat,4\n" * 6 + "Summe,24\n", "line 8: 'Summe' looks like the column's"),
         (mrc_entry("CAT", 450) + "0303", "line 2: is not an entry"),
     ],
 )

@@ -11,7 +11,7 @@ from torch import Tensor
 
 
 class Rules(NamedTuple):
-    """One grammar a sentence. Among children, the nonterminals come before the preterminals."""
+    """A grammar for each sentence. As children, nonterminals are numbered before preterminals."""
 
     root: Tensor  # Shape: (batch, N); probabilities
     binary: Tensor  # Shape: (batch, N, N + T, N + T); probabilities, by parent, left and right

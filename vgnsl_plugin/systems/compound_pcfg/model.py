@@ -22,7 +22,7 @@ from vgnsl_plugin.training.settings import check_range
 
 @Model.register("compound_pcfg")
 class CompoundPcfg(TreeModel):
-    """Maximises the evidence lower bound. training_configs/compound_pcfg.jsonnet has the keys."""
+    """Maximises the evidence lower bound. compound_pcfg.jsonnet explains the arguments."""
 
     selection_metric = "-perplexity"
     word_tables: tuple[str, ...] = (
@@ -57,7 +57,7 @@ class CompoundPcfg(TreeModel):
         ids = batch.word_ids
         lengths = ids.new_tensor([body_length(caption.tokens) for caption in batch.captions])
         kept = lengths > 1  # the grammar derives no shorter sentence
-        if not self.training:  # here no `max_length` bounds the cubic time
+        if not self.training:  # time is cubic in the length, and only training has `max_length`
             kept &= lengths <= MAX_LENGTH
         if not kept.any():
             return 0 * torch.stack([weight.sum() for weight in self.parameters()]).sum()
@@ -82,7 +82,7 @@ class CompoundPcfg(TreeModel):
         return self.network.rules(ids, z), kl_divergence(mean, log_variance)
 
     def noise(self, like: Tensor) -> Tensor:
-        """Standard normal. Validation repeats one draw, so that its bound is reproducible."""
+        """Standard normal noise, seeded in validation so that the perplexity is reproducible."""
         generator = None if self.training else torch.Generator().manual_seed(0)
         return torch.randn(like.shape, generator=generator).to(like)
 

@@ -14,13 +14,15 @@ def kl_divergence(mean: Tensor, log_variance: Tensor) -> Tensor:
 
 
 def initialise(module: nn.Module) -> None:
-    """Xavier-uniform matrices, as both papers have."""
+    """Draw every matrix from the Xavier-uniform distribution, as the authors do."""
     for parameter in module.parameters():
         if parameter.dim() > 1:
             nn.init.xavier_uniform_(parameter)
 
 
 class Residual(nn.Module):
+    """Two ReLU layers of width `dim`, added to their input."""
+
     def __init__(self, dim: int) -> None:
         super().__init__()
         self.first, self.second = nn.Linear(dim, dim), nn.Linear(dim, dim)
@@ -38,14 +40,14 @@ class Symbols(nn.Module):
         self.affine = nn.Linear(dim + latent_dim, outputs)
 
     def forward(self, z: Tensor) -> Tensor:
-        """From (batch, latent) to (batch, symbols, outputs); each half is mapped only once."""
+        """From (batch, latent) to (batch, symbols, outputs), without building the pairs."""
         by_symbol, by_z = self.affine.weight.split([self.embeddings.shape[1], z.shape[1]], 1)
         shared = functional.linear(self.embeddings, by_symbol, self.affine.bias)
         return shared + functional.linear(z, by_z)[:, None]
 
 
 class CompoundPcfgNetwork(nn.Module):
-    """`size` is the number of word ids, and `width` that of the encoder's embeddings and states."""
+    """The encoder q(z | sentence), `width` wide, and the rule networks over `size` word ids."""
 
     def __init__(
         self,

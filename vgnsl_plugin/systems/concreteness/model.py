@@ -36,6 +36,7 @@ class _Concreteness(FittedModel):
         self._right_weight = right_weight
 
     def scores(self, corpus: Corpus) -> dict[str, float]:
+        """Each word's concreteness, on any scale."""
         raise NotImplementedError
 
     def fit(self, corpus: Corpus) -> Parser:
@@ -46,7 +47,7 @@ class _Concreteness(FittedModel):
 class Brysbaert(_Concreteness):
     """Scores are people's ratings, such as those of Brysbaert, Warriner and Kuperman (2014)."""
 
-    _usual_coverage = 0.4
+    _usual_coverage = 0.4  # the share of the word list that real ratings cover, at the least
 
     def __init__(
         self,
@@ -141,9 +142,9 @@ class Hessel(_Concreteness):
 
 
 def visual_concreteness(images: np.ndarray, nearest: np.ndarray) -> float:
-    """How many times more often than by chance a word's images have neighbours with the word.
+    """The share of a word's images' neighbours that have the word, over that of all images.
 
-    `images` are the distinct images whose captions have the word.
+    `images` lists those whose captions have the word. `nearest` is (all images, neighbours).
     """
     has_word = np.zeros(len(nearest), bool)
     has_word[images] = True

@@ -15,7 +15,7 @@ from vgnsl_plugin.trees.tree import Span, Tree
 def rescale(scores: Sequence[float | None]) -> list[float]:
     """A sentence's scores spread over [-1, 1]. A word without a score is the most abstract.
 
-    The paper prints half the range where the midpoint is meant.
+    Algorithm 2 as printed subtracts half the range, but only the midpoint gives [-1, 1].
     """
     known = [score for score in scores if score is not None]
     low, high = min(known, default=0.0), max(known, default=0.0)
@@ -31,7 +31,7 @@ def concreteness_merges(scores: Sequence[float], right_weight: float) -> list[in
     current = list(scores)
     positions = []
     while len(current) > 1:
-        # Rounded, so that pairs that are equal on paper are equal here.
+        # Rounded, so that floating-point error breaks no tie.
         ranks = [round(left + right_weight * right, 9) for left, right in zip(current, current[1:])]
         best = ranks.index(max(ranks))
         current[best : best + 2] = [(current[best] + current[best + 1]) / 2]

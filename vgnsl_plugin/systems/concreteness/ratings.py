@@ -1,26 +1,19 @@
 """Concreteness ratings by people: a table such as Brysbaert's, or the MRC dictionary."""
 
-import logging
-import math
+import csv
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from statistics import fmean
 
 from vgnsl_plugin.files import InputError, PathLike, read_lines
-from vgnsl_plugin.files.delimited import column_key, headers, read_rows
 from vgnsl_plugin.text.words import normalise
 
-logger = logging.getLogger(__name__)
-
-_Entry = tuple[int, str, float]  # line, word, rating
-_TOTAL = re.compile(r"(((grand|sub) ?)?totals?|sum|count):?", re.IGNORECASE)
-_MEAN = re.compile(r"(mean|average|avg):?", re.IGNORECASE)
+_Entry = tuple[int, str, str]  # line, word, rating
 _MRC_COLUMNS = ("conc", "cnc")  # where 0 means unrated
 _COLUMNS = ("conc.m", *_MRC_COLUMNS, "concreteness", "rating")
-_UNRATED = ("", "-", "na", "n/a", "#n/a", "nan")
 # mrc2.dct: 43 digits, of which 29 to 31 are the concreteness, then 8 flags, then the word.
-_MRC_ENTRY = re.compile(r"\d{28}(\d{3})\d{12}.{8}([^|]*)\|")
+_MRC_ENTRY = re.compile(r"\d{28}(\d)(\d\d)\d{12}.{8}([^|]*)\|")
 
 
 def read_ratings(
@@ -28,39 +21,23 @@ def read_ratings(
 ) -> dict[str, float]:
     """Ratings by normalised word. A word that is listed several times takes the mean.
 
-    A table needs a `word` column, and `column` or else one of the usual names for the rating.
+    A table's first line must name a `word` column, and `column` or a usual name for the rating.
     """
     lines = read_lines(path, encoding)
     is_dictionary = bool(lines and _MRC_ENTRY.match(lines[0]))
     entries = _mrc_entries(lines, path) if is_dictionary else _table_entries(lines, path, column)
-    ratings = defaultdict(list)
-    for _, word, rating in _without_summaries(list(entries), path):
+    ratings, highest = defaultdict(list), 0.0
+    for line, word, text in entries:
+        if not re.fullmatch(r"[-+]?\d*[.,]?\d+([eE][-+]?\d\d?)?", text):
+            raise InputError(path, f"the rating {text[:40]!r} is not a number", line)
+        rating = float(text.replace(",", "."))  # some spreadsheets write decimal commas
+        if line > max(len(lines) - 5, 5) and rating > 4 * highest > 0:
+            raise InputError(path, f"{word!r} looks like the column's total; delete it", line)
+        highest = max(highest, abs(rating))
         ratings[normalise(word.strip())].append(rating)
     if not ratings:
         raise InputError(path, "holds no ratings")
     return {word: fmean(values) for word, values in ratings.items()}
-
-
-def _without_summaries(entries: list[_Entry], path: PathLike) -> list[_Entry]:
-    """Leave out a spreadsheet's totals and means. Their names are words too, so values decide."""
-    ceiling = max((r for _, word, r in entries if not _TOTAL.fullmatch(word)), default=0.0)
-    totals = {
-        entry for entry in entries if _TOTAL.fullmatch(entry[1]) and entry[2] > 2 * ceiling > 0
-    }
-    kept = [entry for entry in entries if entry not in totals]
-    while len(kept) > 4:
-        _, word, rating = kept[-1]
-        above = [entry[2] for entry in kept[:-1]]
-        is_mean = _MEAN.fullmatch(word) and abs(rating - fmean(above)) < 0.05
-        # A sum gives itself away, whatever the language of its name.
-        if not is_mean and not (
-            rating > max(above) and math.isclose(rating, sum(above), rel_tol=0.01)
-        ):
-            break
-        totals.add(kept.pop())
-    for line, word, _ in sorted(totals):
-        logger.warning("%s, line %d: left out %r, a summary of the column", path, line, word)
-    return kept
 
 
 def _mrc_entries(lines: list[str], path: PathLike) -> Iterator[_Entry]:
@@ -68,38 +45,25 @@ def _mrc_entries(lines: list[str], path: PathLike) -> Iterator[_Entry]:
         entry = _MRC_ENTRY.match(line)
         if not entry and line.strip():
             raise InputError(path, "is not an entry of the MRC dictionary", number)
-        if entry and int(entry[1]):
-            yield number, entry[2], int(entry[1]) / 100
+        if entry and int(entry[1] + entry[2]):
+            yield number, entry[3], f"{entry[1]}.{entry[2]}"
 
 
 def _table_entries(lines: list[str], path: PathLike, column: str | None) -> Iterator[_Entry]:
-    names = [column_key(column)] if column else _COLUMNS
-    for layout in headers(lines):
-        header = layout.keys
-        if "word" in header and (name := next((name for name in names if name in header), None)):
-            break
-    else:
-        cause = f"has no header with a column 'word' and a column {' or '.join(map(repr, names))}"
-        raise InputError(path, cause)
-    word_at, rating_at = header.index("word"), header.index(name)
-
-    def starts_row(line: str) -> bool:
-        return '"' not in line and layout.separator in line
-
-    for number, cells in read_rows(lines, layout, path, starts_row):
-        cells = [cell.strip() for cell in cells]
-        if not any(cells):
-            continue
-        if len(cells) <= max(word_at, rating_at):
-            raise InputError(path, f"has {len(cells)} of the {len(header)} columns", number)
-        text = cells[rating_at]
-        if text.lower() in _UNRATED:
-            continue
-        try:
-            rating = float(text.replace(",", "."))  # some spreadsheets write decimal commas
-        except ValueError:
-            rating = math.nan
-        if not math.isfinite(rating):
-            raise InputError(path, f"the rating {text[:40]!r} is not a number", number)
-        if cells[word_at] and (rating or name not in _MRC_COLUMNS):
-            yield number, cells[word_at], rating
+    rows = csv.reader(lines, delimiter=max("\t,;", key="".join(lines[:1]).count), strict=True)
+    try:
+        header = [cell.strip().lower() for cell in next(rows, [])]
+        names = [column.lower()] if column else _COLUMNS
+        name = next((name for name in names if name in header), None)
+        if name is None or "word" not in header:
+            raise InputError(path, f"is no header with columns word and {' or '.join(names)}", 1)
+        word_at, rating_at = header.index("word"), header.index(name)
+        for cells in filter(lambda cells: "".join(cells).strip(), rows):
+            if len(cells) <= max(word_at, rating_at) or any(cells[len(header) :]):
+                raise csv.Error(f"has {len(cells)} columns, but the header has {len(header)}")
+            word, text = cells[word_at].strip(), cells[rating_at].strip()
+            unrated = text.lower() in ("", "-", "na", "n/a", "#n/a", "nan")
+            if word and not unrated and (text.strip("0.,") or name not in _MRC_COLUMNS):
+                yield rows.line_num, word, text
+    except csv.Error as error:
+        raise InputError(path, str(error), rows.line_num) from None

@@ -1,6 +1,6 @@
 """Semi-supervised concreteness, after Turney et al. (2011) as the paper's appendix describes it.
 
-Words are compared by the company that they keep in a text, measured by PMI. An unrated word takes
+Words are compared by their PMI with the words around them in a large text. An unrated word takes
 the similarity-weighted mean of the ratings of the words most like it.
 """
 
@@ -53,9 +53,9 @@ def estimate_ratings(
     window: int,
     neighbours: int,
 ) -> dict[str, float]:
-    """Estimates for `words` and for the text's most frequent words.
+    """Ratings for the unrated among `words` and the most frequent words of the tokenised `lines`.
 
-    Rated words get none, nor do those that share no context with a rated word.
+    Each is a mean over the `neighbours` most similar rated words, by contexts of `window` words.
     """
     index, counts = count_contexts(lines, window)
     rated = [word for word in ratings if word in index]

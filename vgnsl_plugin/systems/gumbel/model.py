@@ -19,7 +19,7 @@ from vgnsl_plugin.trees.tree import Tree
 
 @Model.register("gumbel")
 class Gumbel(TreeModel):
-    """Trained for image-caption retrieval alone; its trees are a by-product."""
+    """Trained for image-caption retrieval alone. gumbel.jsonnet explains the arguments."""
 
     uses_images = True
     selection_metric = "+image_to_text_r1"

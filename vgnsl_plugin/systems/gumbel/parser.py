@@ -11,6 +11,8 @@ from vgnsl_plugin.trees.tree import Tree
 
 
 class GumbelParser(NeuralParser):
+    """Merges the pair of neighbours whose parent scores highest, until one node is left."""
+
     kind = "gumbel"
     network_class = GumbelTreeLstm
 
@@ -20,7 +22,7 @@ class GumbelParser(NeuralParser):
     def parse_with_vectors(
         self, sentences: Sequence[Sequence[str]]
     ) -> tuple[list[Tree], torch.Tensor]:
-        """The trees, and the hidden state at each one's root."""
+        """The trees, and the hidden state at each one's root, of shape (sentences, width)."""
         trees = [Tree(tokens, []) for tokens in sentences]
         roots = torch.empty(len(sentences), self.network.width)
         for places, ids, lengths in self.batches(sentences):

@@ -20,7 +20,10 @@ def ordered_update(
     master_forget: Tensor,
     master_write: Tensor,
 ) -> Tensor:
-    """The next cell state. The LSTM's own gates act only where the master gates overlap."""
+    """The next cell state (equations 11 to 14). Shape: (batch, levels, chunk_size).
+
+    The master gates are (batch, levels, 1). The LSTM's own gates act only where those overlap.
+    """
     overlap = master_forget * master_write
     keep = torch.addcmul(master_forget - overlap, forget, overlap)
     admit = torch.addcmul(master_write - overlap, write, overlap)
@@ -32,8 +35,6 @@ class OnLstmLayer(nn.Module):
 
     def __init__(self, width: int, chunk_size: int, weight_dropout: float = 0.0) -> None:
         super().__init__()
-        if chunk_size < 1 or width % chunk_size:
-            raise ValueError(f"chunk_size ({chunk_size}) must divide embedding_dim ({width})")
         self.width = width
         self.levels = width // chunk_size
         self.weight_dropout = weight_dropout
@@ -42,7 +43,10 @@ class OnLstmLayer(nn.Module):
         self.from_hidden = nn.Linear(width, 2 * self.levels + 4 * width, bias=False)
 
     def forward(self, inputs: Tensor, sizes: list[int]) -> tuple[Tensor, Tensor]:
-        """Hidden states (inputs, width), and distances (inputs,): 1 - mean master forget gate."""
+        """From packed `inputs` (inputs, width) to hidden states (inputs, width) and distances.
+
+        A distance is 1 minus the mean master forget gate. `sizes` is `Packed.sizes`.
+        """
         width, levels = self.width, self.levels
         chunk_size = width // levels
         recurrent = functional.dropout(self.from_hidden.weight, self.weight_dropout, self.training)
@@ -100,7 +104,8 @@ class OnLstmDistances(nn.Module):
 class OnLstmNetwork(nn.Module):
     """The language model, with tied embeddings and the regularisers of AWD-LSTM.
 
-    `regularisation` scales them all; at 1 they are those of the original's Penn Treebank run.
+    `size` counts the word ids. `regularisation` scales every dropout rate and penalty; at 1 they
+    are those of the authors' Penn Treebank run.
     """
 
     def __init__(
@@ -113,10 +118,6 @@ class OnLstmNetwork(nn.Module):
         regularisation: float,
     ) -> None:
         super().__init__()
-        if not 1 <= parse_layer <= layers:
-            raise ValueError(f"parse_layer ({parse_layer}) must be from 1 to layers ({layers})")
-        if not 0 <= regularisation < 2:
-            raise ValueError(f"regularisation ({regularisation}) must be at least 0 and below 2")
         weight_dropout = 0.45 * regularisation
         self.distances = OnLstmDistances(size, width, chunk_size, parse_layer, weight_dropout)
         self.upper_layers = nn.ModuleList(

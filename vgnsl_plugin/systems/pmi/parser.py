@@ -34,6 +34,7 @@ class PmiParser(Parser):
     def fit(
         cls, words: Sequence[str], sentences: Sequence[Sequence[str]], smoothing: float
     ) -> "PmiParser":
+        """Count the words and neighbouring pairs of `sentences`; all unknown words are one."""
         word_list = WordList(words)
         ids, offsets = word_list.encode(sentences)
         sentence_of = np.repeat(np.arange(len(sentences)), np.diff(offsets))

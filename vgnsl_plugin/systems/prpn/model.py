@@ -10,6 +10,7 @@ from vgnsl_plugin.parsers.base import Parser
 from vgnsl_plugin.systems.prpn.network import PrpnNetwork
 from vgnsl_plugin.systems.prpn.parser import PrpnParser
 from vgnsl_plugin.training.models.language_model import LanguageModel
+from vgnsl_plugin.training.settings import check_range
 
 
 @Model.register("prpn")
@@ -28,12 +29,15 @@ class Prpn(LanguageModel):
         **kwargs: Any,
     ) -> None:
         super().__init__(vocab, **kwargs)
-        try:
-            self.network = PrpnNetwork(
-                self.words.size, embedding_dim, layers, slots, lookback, resolution, dropout
-            )
-        except ValueError as error:
-            raise ConfigurationError(str(error)) from None
+        check_range(1, embedding_dim=embedding_dim, layers=layers, slots=slots)
+        check_range(0, lookback=lookback)
+        check_range(1e-9, resolution=resolution)
+        check_range(0, 0.99, dropout=dropout)
+        if embedding_dim % 2:
+            raise ConfigurationError(f"embedding_dim must be even, not {embedding_dim}")
+        self.network = PrpnNetwork(
+            self.words.size, embedding_dim, layers, slots, lookback, resolution, dropout
+        )
 
     def build_parser(self) -> Parser:
         return PrpnParser(self.words.words, self.network.distances, **self._decoding)

@@ -16,15 +16,16 @@ from vgnsl_plugin.training.models.packing import Packed
 def memory_gates(queries: Tensor, distances: Tensor, slots: int, resolution: float) -> Tensor:
     """Attention gates: 1 back to the nearest word whose distance exceeds the query, then 0.
 
-    Shapes: two of (batch, steps) to (batch, steps, slots). Slot `k` at step `t` holds the state
-    before step `t - k`. Its gate is the product of the soft comparisons from that step to `t`.
+    `queries` and `distances` are (batch, steps); the result is (batch, steps, slots). Slot `k` at
+    step `t` holds the state before step `t - k`. Its gate is the product of the soft comparisons
+    of the query with the distances from that step to `t`.
     """
     earlier = functional.pad(distances, (slots - 1, 0), value=math.inf).unfold(1, slots, 1).flip(2)
     return ((queries[..., None] - earlier) / resolution + 1).clamp(0, 1).cumprod(2)
 
 
 def gated_softmax(logits: Tensor, gates: Tensor) -> Tensor:
-    """Attention weights, renormalised after gating; all zero where every gate is shut."""
+    """A softmax over the last axis, times `gates` and renormalised; zero if all gates are shut."""
     weights = (logits - logits.detach().amax(-1, keepdim=True)).exp() * gates
     return weights / (weights.sum(-1, keepdim=True) + 1e-8)
 
@@ -43,8 +44,6 @@ class PrpnDistances(nn.Module):
 
     def __init__(self, size: int, width: int, lookback: int, dropout: float = 0.0) -> None:
         super().__init__()
-        if width % 2:
-            raise ValueError(f"embedding_dim ({width}) must be even")
         self.sizes = {"width": width, "lookback": lookback}
         self.lookback = lookback
         self.embedding = nn.Embedding(size, width)
@@ -131,11 +130,6 @@ class PrpnNetwork(nn.Module):
         dropout: float,
     ) -> None:
         super().__init__()
-        if min(layers, slots) < 1 or lookback < 0 or resolution <= 0 or not 0 <= dropout < 1:
-            raise ValueError(
-                "layers, slots and resolution must be above 0, lookback at least 0, and dropout "
-                "at least 0 and below 1"
-            )
         self.slots = slots
         self.resolution = resolution
         self.distances = PrpnDistances(size, width, lookback, dropout)

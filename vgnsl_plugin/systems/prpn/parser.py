@@ -5,5 +5,7 @@ from vgnsl_plugin.systems.prpn.network import PrpnDistances
 
 
 class PrpnParser(DistanceParser):
+    """Splits at the distances of PRPN's parsing network."""
+
     kind = "prpn"
     network_class = PrpnDistances

@@ -18,7 +18,7 @@ _MAX_DIVERGENCE = 20  # the released code's cap on a caption's KL term
 
 @Model.register("vc_pcfg")
 class VcPcfg(CompoundPcfg):
-    """Adds an expected matching loss to the ELBO. training_configs/vc_pcfg.jsonnet has the keys."""
+    """Adds an expected matching loss to the ELBO. vc_pcfg.jsonnet explains the arguments."""
 
     uses_images = True
     word_tables = (*CompoundPcfg.word_tables, "span_encoder.embedding.weight")

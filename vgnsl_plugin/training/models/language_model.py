@@ -14,7 +14,10 @@ from vgnsl_plugin.training.models.packing import Packed
 
 
 class LanguageModel(TreeModel):
-    """Predicts each word of a caption, and its end."""
+    """Predicts each word of a caption, and its end. The two arguments go to `DistanceParser`.
+
+    A subclass sets `network`, which maps a `Packed` batch to next-word logits and a penalty.
+    """
 
     selection_metric = "-perplexity"
     word_tables = ("network.distances.embedding.weight", "network.word_bias")

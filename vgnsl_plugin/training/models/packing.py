@@ -17,10 +17,10 @@ class Packed:
     Sentences are ranked longest first, so step `t` holds the first `sizes[t]` of them.
     """
 
-    ids: Tensor  # Shape: (batch, steps), by rank, padded
-    order: Tensor  # Shape: (batch,), the sentence of each rank
-    step: Tensor  # Shape: (inputs,)
-    rank: Tensor  # Shape: (inputs,)
+    ids: Tensor  # Shape: (batch, steps); padded, longest sentence first
+    order: Tensor  # Shape: (batch,), each rank's row in the original batch
+    step: Tensor  # Shape: (inputs,); each input's column in `ids`
+    rank: Tensor  # Shape: (inputs,); each input's row in `ids`
     sizes: list[int]  # the number of inputs at each step
 
     @classmethod
@@ -35,6 +35,7 @@ class Packed:
 
     @property
     def inputs(self) -> Tensor:
+        """The start markers and words, step by step. Shape: (inputs,)."""
         return self.pack(self.ids)
 
     @property
@@ -53,5 +54,5 @@ class Packed:
         return grid.view(*self.ids.shape, *values.shape[1:])
 
     def by_word(self, values: Tensor) -> Tensor:
-        """From (inputs,) to (batch, tokens), in the first order and without the start marker."""
+        """From (inputs,) to (batch, tokens), in the original order, without start markers."""
         return self.unpack(values)[self.order.argsort(), 1:]
