@@ -7,7 +7,6 @@ ROOT = Path(__file__).parent
 VERSION = re.findall(r'__version__ = "(.*)"', (ROOT / "vgnsl_plugin/__init__.py").read_text())[0]
 
 PARSING = [
-    "charset-normalizer>=3",
     "filelock",
     "numba>=0.59",
     "numpy>=1.24",
