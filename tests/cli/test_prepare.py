@@ -94,6 +94,25 @@ def test_the_sources_splits_are_kept(prepare):
     assert not list(Path("out").glob("test_*"))
 
 
+def test_a_folder_of_photos_and_texts(prepare):
+    for photo in list(write_photos(Path("in/farm"), ["1.jpg", "2.jpg"]).iterdir()):
+        save(photo.with_suffix(".txt"), f"goat {photo.stem}\n")
+    assert prepare("--images", "in", "--dev-size", "0", captions="in") == 0
+    assert Path("out/train_ids.txt").read_text() == "farm/1.jpg\nfarm/2.jpg\n"
+    assert Path("out/train_caps.txt").read_text() == "goat 1\ngoat 2\n"
+
+
+def test_a_pairing_by_position_is_printed_and_checked(prepare, capsys):
+    captions = (FIXTURES / "demo/train_caps.txt").read_text().splitlines()
+    save(Path("a_ids.txt"), lines(f"{n}.jpg" for n in range(100)))
+    save(Path("a_caps.txt"), lines(captions[:100]))
+    assert prepare(captions="a_caps.txt") == 1
+    assert "runs of 5 about one image" in capsys.readouterr().err
+    save(Path("a_caps.txt"), lines(captions[:500]))
+    assert prepare(captions="a_caps.txt") == 0
+    assert "by position, with the ids beside them\ntrain: 11 photos, 55" in capsys.readouterr().out
+
+
 def test_an_image_in_two_splits_is_refused(prepare, capsys):
     save(Path("list"), "10.jpg\n")
     assert prepare("--train-images", "list", "--dev-images", "list") == 1

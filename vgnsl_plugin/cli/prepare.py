@@ -62,9 +62,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="crop: keep the centre; squash: keep the whole photo (default: the model's way)",
     )
     group.add_argument("--size", type=whole_number(32, 2048), help="pixels (default: the model's)")
-    group.add_argument(
-        "--batch-size", type=whole_number(1), metavar="N", help="default: 4, or 128 on a GPU"
-    )
+    group.add_argument("--batch-size", type=whole_number(1), help="default: 4, or 128 on a GPU")
     group.add_argument("--device", help="cpu, cuda, cuda:1 or mps (default: a GPU if there is one)")
 
 
@@ -94,6 +92,8 @@ def run(arguments: argparse.Namespace) -> None:
         seed=arguments.seed,
         overwrite=arguments.overwrite,
     )
+    way = "position, with the ids beside them" if file.format in ("lines", "vcpcfg") else "name"
+    print(f"paired captions and photos by {way}")
     for split, counts in record["splits"].items():
         print(f"{split}: {counts['images']:,} photos, {counts['captions']:,} captions")
     if record["left_out"]:

@@ -4,6 +4,7 @@ import hashlib
 import re
 
 from vgnsl_plugin.corpora.captions import CaptionFile
+from vgnsl_plugin.corpora.plausibility import run_length
 from vgnsl_plugin.corpora.reading import listed_images
 from vgnsl_plugin.files import InputError
 
@@ -11,10 +12,15 @@ _LARGEST_DEFAULT_DEV = 1000
 
 
 def require_names(file: CaptionFile) -> None:
-    """Refuse captions that don't name their photos."""
+    """Refuse captions that don't name their photos, or plainly don't fit the list of names."""
     if not file.has_names:
         cause = "doesn't say which photo each caption describes; use a format with image names"
         raise InputError(file.path, f"{cause}, or list them in X_ids.txt beside X_caps.txt")
+    if file.format in ("lines", "vcpcfg") and (size := run_length([c.text for c in file.captions])):
+        runs = list(zip(file.captions[::size], file.captions[size - 1 :: size]))
+        if sum(first.image != last.image for first, last in runs) > len(runs) / 2:
+            cause = f"its captions come in runs of {size} about one image, which its ids would part"
+            raise InputError(file.path, f"{cause}. Was it cut short? If not, use a table")
 
 
 def given_splits(file: CaptionFile, lists: dict[str, str], restval: bool) -> dict[str, str]:
