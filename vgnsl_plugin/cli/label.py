@@ -31,7 +31,7 @@ _FIGURES = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     several: dict[str, Any] = {"nargs": "+", "action": "extend"}
-    add("--model", default="grammar_en", help="a grammar's name or path (default: grammar_en)")
+    add("--model", default="grammar_coco", help="a grammar (default: grammar_coco)")
     add("--examples", required=True, metavar="TREES", help="labelled trees", **several)
     add("--output", required=True, type=Path, metavar="DIR", help="or a .tar.gz, for AllenNLP")
     add("--force", action="store_true", help="replace the model in DIR")
@@ -52,7 +52,7 @@ def run(arguments: argparse.Namespace) -> None:
     _check_output(arguments.output, arguments.force)
     grammar = load_parser(arguments.model)
     if not grammars_in(grammar):
-        cause = f"is a {grammar.kind} model; a labeller needs a grammar, such as grammar_en"
+        cause = f"is a {grammar.kind} model; a labeller needs a grammar, such as grammar_coco"
         raise InputError(arguments.model, cause)
     examples = [t for path in arguments.examples for t in _read(path, arguments.encoding)]
     if not shuffled_ranks(examples).any():
@@ -106,8 +106,6 @@ def _check_output(output: Path, force: bool) -> None:
 
 def _read(path: str, encoding: str | None) -> list[Tree]:
     numbered = [(n, t) for n, t in parse_trees(read_lines(path, encoding), path) if t.tokens]
-    if not numbered:
-        raise InputError(path, "holds no trees")
     unlabelled = "has no labels; write trees as (S (NP a cat) (VP sleeps))"
     if all(label == PHRASE_LABEL for _, t in numbered for label, _, _ in t.labels or ()):
         raise InputError(path, unlabelled)

@@ -24,7 +24,7 @@ from vgnsl_plugin.systems.labeller.examples import labels_in, to_targets
 from vgnsl_plugin.systems.labeller.features import chart_features
 from vgnsl_plugin.systems.labeller.fitting import fit_labeller
 from vgnsl_plugin.systems.labeller.flat_trees import THRESHOLD, Scores, decode
-from vgnsl_plugin.systems.labeller.products import pack, product
+from vgnsl_plugin.systems.labeller.products import Linear
 from vgnsl_plugin.systems.labeller.prompts import make_prompts
 from vgnsl_plugin.text.tokenizer import tokenize
 from vgnsl_plugin.trees.tree_files import parse_trees
@@ -189,11 +189,13 @@ def test_decoding_finds_the_nested_spans_with_the_largest_gain(length, seed):
     assert {(start, end) for _, start, end in found} == {*best, (0, length)}
 
 
-@pytest.mark.parametrize("shape", [(0, 3, 5), (1, 1, 1), (7, 33, 17), (12, 8, 32)])
+@pytest.mark.parametrize("shape", [(0, 3, 5), (1, 1, 1), (7, 33, 17), (12, 8, 130)])
 def test_products_are_numpys(shape):
     rng = np.random.default_rng(0)
     rows, matrix = rng.normal(size=shape[:2]), rng.normal(size=shape[1:])
-    np.testing.assert_allclose(product(rows, pack(matrix))[:, : shape[2]], rows @ matrix, atol=1e-4)
+    bias = rng.normal(size=shape[2])
+    found = Linear(matrix, bias)(rows)[:, : shape[2]]
+    np.testing.assert_allclose(found, rows @ matrix + bias, atol=1e-4)
 
 
 def test_the_kernels_score_as_the_network_that_they_were_exported_from(grammar):

@@ -38,7 +38,10 @@ def distil(
     captions: Sequence[Sequence[str]],
     tags: Sequence[Tree] = (),
 ) -> Fitted:
-    """Neither network sees the examples that calibrate and score the student."""
+    """Train the teacher on `examples`, and the student on those and the teacher's `captions`.
+
+    `tags` are phrases for `make_prompts`. Some examples are held out, to calibrate and score.
+    """
     ranks, grammars = shuffled_ranks(examples), grammars_in(grammar)
     count = ranks.max() + 1
     reserved = min(max(count // FOLDS, 1), _HELD_OUT)
@@ -73,7 +76,7 @@ def label_captions(
 
 
 def collect_words(grammars: Sequence[GrammarParser], sentences: Sequence[Sequence[str]]) -> Words:
-    """The words that occur twice, or that a grammar knows. Rare ones are often forgotten."""
+    """The words that occur twice, or that a grammar knows."""
     counts: Counter[str] = Counter()
     for token, count in Counter(token for tokens in sentences for token in tokens).items():
         counts[simplify(normalise(token))] += count

@@ -25,6 +25,8 @@ UNCALIBRATED = np.eye(EVIDENCE, dtype=np.float32)[0]
 
 
 class Targets(NamedTuple):
+    """The pieces of example trees, and the label of each of their spans."""
+
     tokens: list[Sequence[str]]
     lengths: np.ndarray
     trees: np.ndarray  # Shape: (pieces,); which tree each is from
@@ -43,6 +45,7 @@ def labels_in(trees: Sequence[Tree]) -> list[str]:
 
 
 def pieces_of(sentences: Sequence[Sequence[str]]) -> Pieces:
+    """The pieces in which a parser reads these sentences."""
     return to_pieces(sentences, find_constraints(sentences, None))
 
 

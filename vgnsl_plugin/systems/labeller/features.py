@@ -10,7 +10,7 @@ from vgnsl_plugin.parsers.charts import cell, chart_offsets
 from vgnsl_plugin.systems.consensus import ConsensusParser
 from vgnsl_plugin.systems.grammar.parser import GrammarParser
 from vgnsl_plugin.systems.labeller.flat_trees import span_places
-from vgnsl_plugin.systems.labeller.products import pack, product
+from vgnsl_plugin.systems.labeller.products import Linear
 
 _WIDTHS = 9
 # A larger feature is penalised less. Stored weights depend on these.
@@ -18,6 +18,8 @@ _OF_SPAN, _OF_WIDTH, _IN_CONTEXT, _OF_WORD = map(np.float32, (2, 0.5, 0.7, 1.4))
 
 
 class Features(NamedTuple):
+    """The inputs of the linear labeller, for a batch of sentences."""
+
     spans: np.ndarray  # Shape: (cells, span features)
     words: np.ndarray  # Shape: (tokens, word features)
 
@@ -60,7 +62,7 @@ def _features(
     passes.d_maps[offsets[:-1][lengths == 1]] = 0  # the passes skip a lone word
 
     size, tops = len(tables.root), (offsets[1:] - lengths)[lengths > 1]
-    posteriors = product(passes.d_maps, pack(tables.rules.T))[:, :size] * passes.insides
+    posteriors = Linear(tables.rules.T)(passes.d_maps)[:, :size] * passes.insides
     roots = passes.insides[tops] * tables.root
     posteriors[tops] = roots / roots.sum(axis=1, keepdims=True)
     marginals = passes.marginals[:, None]

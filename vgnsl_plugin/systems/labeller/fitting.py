@@ -26,6 +26,8 @@ Trial = tuple[LinearScorer | RecurrentScorer, Sequence[Tree]]
 
 
 class Fitted(NamedTuple):
+    """A labeller, and its scores on the examples that were held out."""
+
     parser: PhraseParser
     scores: dict[str, Any]
     """Of `score_trees` and `score_confidences`, on held-out examples."""
@@ -71,7 +73,7 @@ def finish(
     examples: int,
     language: str | None,
 ) -> Fitted:
-    """Calibrate a scorer, and score it, by the trials."""
+    """Make `scorer` a parser, with a calibration and scores from the held-out trees of `trials`."""
     calibration = calibrate(trials, labels)
     gold, predicted = [tree for _, trees in trials for tree in trees], []
     for tried, trees in trials:

@@ -15,14 +15,14 @@ from vgnsl_plugin.parsers.charts import MAX_LENGTH, cell
 from vgnsl_plugin.parsers.constraints import FORBIDDEN, REQUIRED
 
 THRESHOLD = 0.45
-"""A span is worth keeping from this probability on. Half the expected F1 maximises F1."""
+"""Spans more probable than this are kept. The best threshold is half the F1 that is reached."""
 
 _THRESHOLD_LOGIT = math.log(THRESHOLD / (1 - THRESHOLD))
 _CERTAIN = 20.0  # as a logit
 
 
 class Scores(NamedTuple):
-    """What a model makes of a batch."""
+    """A model's scores for all spans of a batch."""
 
     phrase_logits: np.ndarray
     """Shape: (cells,). The log odds that each span is a phrase."""
@@ -42,7 +42,7 @@ EVIDENCE = 5
 
 
 def decode(scores: Scores, marks: np.ndarray, lengths: np.ndarray) -> Decoded:
-    """`marks` are the batch's `constraint_charts`."""
+    """The best flat trees of sentences of `lengths`, under the `constraint_charts` in `marks`."""
     spans, places, logits = _best_flat_trees(scores.phrase_logits, marks, lengths)
     return Decoded(spans, *_name(scores.label_logits(places), logits, spans))
 
@@ -146,7 +146,7 @@ def _name(
 def innermost(
     sentences: np.ndarray, starts: np.ndarray, ends: np.ndarray, labels: np.ndarray, count: int
 ) -> np.ndarray:
-    """For phrases in pre-order, whether the next one with the same label lies outside."""
+    """Whether each phrase holds none with its label. The arrays are (phrases,), in pre-order."""
     result, latest = np.ones(len(labels), np.bool_), np.full(count, -1, np.int64)
     for row in range(len(labels)):
         before = latest[labels[row]]

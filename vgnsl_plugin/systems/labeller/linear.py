@@ -11,7 +11,7 @@ from vgnsl_plugin.parsers.base import Arrays, Parser, Settings, check_shapes
 from vgnsl_plugin.systems.labeller.features import Features, chart_features, grammars_in
 from vgnsl_plugin.systems.labeller.flat_trees import Scores, span_places
 from vgnsl_plugin.systems.labeller.lbfgs import minimise
-from vgnsl_plugin.systems.labeller.products import pack, product
+from vgnsl_plugin.systems.labeller.products import Linear
 
 _L2, _STEPS = 1.0, 150
 
@@ -25,6 +25,8 @@ class Weights(NamedTuple):
 
 
 class LinearScorer:
+    """Scores spans by `Weights` on the chart features of a frozen `grammar`."""
+
     name = "linear"
 
     def __init__(self, grammar: Parser, weights: Weights) -> None:
@@ -56,9 +58,10 @@ class LinearScorer:
 
 
 def score(weights: Weights, features: Features, lengths: np.ndarray) -> Scores:
+    """The scores of all spans of sentences of `lengths` (sentences,), from their `features`."""
     size, _, columns = weights.words.shape
-    logits = product(features.spans, pack(weights.spans))[:, :columns].copy()
-    words = product(features.words, pack(weights.words.reshape(size, -1)))[:, : 4 * columns]
+    logits = Linear(weights.spans)(features.spans)[:, :columns].copy()
+    words = Linear(weights.words.reshape(size, -1))(features.words)[:, : 4 * columns]
     _add_words(logits, _padded(words.reshape(-1, 4, columns)), _neighbours(lengths))
     labels = logits[:, :-1]
     peaks = labels.max(axis=1)

@@ -21,6 +21,8 @@ from vgnsl_plugin.systems.labeller.recurrent import SimpleLexicon
 
 
 class Recipe(NamedTuple):
+    """The sizes of a `SpanNetwork`, and how it is trained."""
+
     embedding_dim: int
     state_dim: int
     layers: int

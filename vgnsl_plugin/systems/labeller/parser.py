@@ -78,11 +78,13 @@ def with_joins(labels: Sequence[str]) -> tuple[str, ...]:
 
 
 def calibrated(evidence: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Confidences (phrases,): the logistic function of `evidence` (phrases, ·) times `weights`."""
     logits = sum(column * weight for column, weight in zip(evidence.T, weights))
     return np.float32(0.5) + np.float32(0.5) * np.tanh(logits / np.float32(2))
 
 
 def decode_pieces(scorer: Scorer, pieces: Pieces) -> Decoded:
+    """The best flat tree of every piece, with offsets that count from the piece's start."""
     parts = [Decoded(np.empty((0, 3), int), np.empty(0, int), np.empty((0, EVIDENCE), "f"))]
     for first in range(0, len(pieces.tokens), _PIECES_AT_ONCE):
         batch = slice(first, first + _PIECES_AT_ONCE)

@@ -1,4 +1,7 @@
-"""What gets a chart: the body of each sentence of a text, cut up if it is too long."""
+"""Splitting tokenised texts into the pieces that get a chart each.
+
+A piece is a sentence's body, its tokens before the final punctuation, or a part of a long body.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -26,6 +29,7 @@ class Pieces(NamedTuple):
 
 
 def to_pieces(texts: Sequence[Sequence[str]], constraints: Sequence[Constraints]) -> Pieces:
+    """Split tokenised `texts` at the stops that none of their `constraints` covers."""
     bodies, kept = [], []
     places: list[int] = []
     joins: list[int] = []

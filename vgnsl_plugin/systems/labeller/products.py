@@ -1,21 +1,22 @@
-"""Matrix products for kernels.
+"""Matrix products that kernels can call.
 
-BLAS rounds a row differently in batches of different sizes, and starts threads of its own. Here
-a row's result depends on that row alone, so a sentence parses the same in any batch.
+`np.dot` won't do. In a kernel it needs SciPy, which the base install lacks. And it rounds a row
+differently in batches of different sizes, whereas a sentence must parse the same in any batch.
 """
 
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
 from vgnsl_plugin.kernels.compiling import kernel
 
-ROWS, COLUMNS = 6, 16
-"""A tile of the result, which fits the vector registers of AVX2, AVX-512 and NEON."""
+_HAS_AVX512 = binding.get_host_cpu_features().get("avx512f")
+ROWS, COLUMNS = 6, 64 if _HAS_AVX512 else 16
+"""A tile of the result, which fits the vector registers. Its size doesn't change the rounding."""
 
 
 def pack(matrix: np.ndarray) -> np.ndarray:
@@ -25,18 +26,29 @@ def pack(matrix: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(strips, np.float32)
 
 
-def product(rows: np.ndarray, packed: np.ndarray) -> np.ndarray:
-    """`rows @ matrix`, with the padding's columns."""
-    if rows.shape[1] != packed.shape[1]:
-        raise ValueError(f"{rows.shape[1]} features meet weights for {packed.shape[1]}")
-    result = np.zeros((len(rows), len(packed) * COLUMNS), np.float32)
-    add_product(result, np.ascontiguousarray(rows, np.float32), packed)
-    return result
+class Linear:
+    """`rows @ matrix + bias`, for `matrix` (inputs, outputs) and `bias` (outputs,).
+
+    The result has further columns of zeros, up to a multiple of `COLUMNS`.
+    """
+
+    def __init__(self, matrix: np.ndarray, bias: np.ndarray | float = 0) -> None:
+        self._packed = pack(matrix)
+        self._bias = np.zeros(len(self._packed) * COLUMNS, np.float32)
+        self._bias[: matrix.shape[1]] = bias
+
+    def __call__(self, rows: np.ndarray) -> np.ndarray:
+        if rows.shape[1] != self._packed.shape[1]:
+            raise ValueError(f"{rows.shape[1]} features meet weights for {self._packed.shape[1]}")
+        result = np.empty((len(rows), len(self._bias)), np.float32)
+        result[:] = self._bias
+        add_product(result, np.ascontiguousarray(rows, np.float32), self._packed)
+        return result
 
 
 @kernel
 def add_product(target: np.ndarray, rows: np.ndarray, packed: np.ndarray) -> None:
-    """`target += rows @ matrix`. All three are C-contiguous float32."""
+    """`target += rows @ matrix`, for a `pack`ed matrix. All three are C-contiguous float32."""
     for row in range(0, len(rows), ROWS):
         for strip in range(len(packed)):
             _add_tile(target, rows, packed, row, strip)

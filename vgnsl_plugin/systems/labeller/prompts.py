@@ -15,8 +15,8 @@ def make_prompts(
 ) -> list[Tree]:
     """Captions among comma-separated tags, and captions with a tag in brackets.
 
-    So that commas and not the given tags are learnt, some of the tags are short phrases of the
-    captions, and some words give way to rare ones.
+    The model should learn what commas do, and not memorise the given tags. So some tags are short
+    phrases of the captions, and some words are replaced by rare ones.
     """
     captions = [_part(tree, 0, body_length(tree.tokens) or 1, root=True) for tree in captions]
     kinds = {label for tag in tags for label, _, _ in (tag.labels or ())[:1]} & {"NP", "ADJP"}

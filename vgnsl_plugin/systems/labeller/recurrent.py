@@ -13,7 +13,7 @@ from vgnsl_plugin.parsers.base import Arrays, Settings, check_shapes
 from vgnsl_plugin.parsers.charts import MAX_LENGTH, cell
 from vgnsl_plugin.systems.grammar.lexicon import Lexicon
 from vgnsl_plugin.systems.labeller.flat_trees import Scores
-from vgnsl_plugin.systems.labeller.products import COLUMNS, ROWS, add_product, pack, product
+from vgnsl_plugin.systems.labeller.products import COLUMNS, ROWS, Linear, add_product, pack
 from vgnsl_plugin.text.punctuation import is_punctuation
 from vgnsl_plugin.text.words import normalise
 
@@ -40,40 +40,58 @@ class SimpleLexicon(Lexicon):
         return super().id_of(word)
 
 
-class RecurrentScorer:
-    """With E, H and S the sizes of an embedding, an LSTM state and the span layer, `arrays` are:
+class SpanLayer:
+    """Scores spans from a BiLSTM's states. With H the size of a state and S that of this layer:
 
-    - `embeddings` (words, E), `input` (2, E, 4H), `recurrent` (2, H, 4H), `bias` (2, 4H): the two
-      directions of the LSTM, with gates in torch's order.
-    - `fenceposts` (2H, 2S): a fencepost's share of the span layer as a start, and as an end.
+    - `fenceposts` (2H, 2S): a fencepost's share of the layer as a span's start, and as its end.
     - `widths` (`MAX_LENGTH`, S): the share of the span's width.
     - `output` (S, 1 + labels), `output_bias`: the logit of being a phrase, and of each label.
+    """
+
+    def __init__(self, arrays: Arrays) -> None:
+        output, self._bias, self._widths = arrays["output"], arrays["output_bias"], arrays["widths"]
+        self._fenceposts, self._phrase = Linear(arrays["fenceposts"]), output[:, 0].copy()
+        self._labels = Linear(output[:, 1:], self._bias[1:])
+
+    @staticmethod
+    def shapes(state: int, size: int, labels: int) -> dict[str, tuple[int, ...]]:
+        return {
+            "fenceposts": (2 * state, 2 * size),
+            "widths": (MAX_LENGTH, size),
+            "output": (size, 1 + labels),
+            "output_bias": (1 + labels,),
+        }
+
+    def __call__(self, states: np.ndarray, lengths: np.ndarray) -> Scores:
+        """`states` (fenceposts, 2H) are those of sentences of `lengths` (sentences,)."""
+        posts = self._fenceposts(states)
+
+        def label_logits(places: np.ndarray) -> np.ndarray:
+            return self._labels(_hidden(posts, self._widths, places))[:, : len(self._bias) - 1]
+
+        logits = _phrase_logits(posts, self._widths, self._phrase, lengths)
+        return Scores(logits + self._bias[0], label_logits)
+
+
+class RecurrentScorer:
+    """With E and H the sizes of an embedding and an LSTM state, `arrays` are a `SpanLayer`'s and:
+
+    `embeddings` (words, E), `input` (2, E, 4H), `recurrent` (2, H, 4H) and `bias` (2, 4H), the two
+    directions of the LSTM, with gates in torch's order.
     """
 
     name = "recurrent"
 
     def __init__(self, lexicon: SimpleLexicon, arrays: Arrays) -> None:
         self.lexicon, self.arrays = lexicon, arrays
-        inputs = pack(np.hstack(list(arrays["input"])))
-        gates = product(arrays["embeddings"], inputs)
-        gates += arrays["bias"].ravel()
-        self._gates = gates.reshape(len(gates), 2, -1)  # the input's share, once for each word
+        inputs = Linear(np.hstack(list(arrays["input"])), arrays["bias"].ravel())
+        self._gates = inputs(arrays["embeddings"])  # the input's share, once for each word
         self._recurrent = np.stack([pack(matrix) for matrix in arrays["recurrent"]])
-        self._fenceposts, self._labels = pack(arrays["fenceposts"]), pack(arrays["output"][:, 1:])
-        self._phrase = arrays["output"][:, 0].copy()
+        self._spans = SpanLayer(arrays)
 
     def __call__(self, sentences: Sequence[Sequence[str]], lengths: np.ndarray) -> Scores:
-        ids, starts = self.lexicon.encode(sentences)
-        order = np.argsort(-lengths)
-        states = _bilstm(self._gates, self._recurrent, ids, starts, order)
-        posts = product(states, self._fenceposts).reshape(len(states), 2, -1)
-        widths, bias = self.arrays["widths"], self.arrays["output_bias"]
-
-        def label_logits(places: np.ndarray) -> np.ndarray:
-            logits = product(_hidden(posts, widths, places), self._labels)
-            return logits[:, : len(bias) - 1] + bias[1:]
-
-        return Scores(_phrase_logits(posts, widths, self._phrase, lengths) + bias[0], label_logits)
+        states = bilstm(self._gates, self._recurrent, *self.lexicon.encode(sentences))
+        return self._spans(states, lengths)
 
     def knows(self, token: str) -> bool:
         return self.lexicon.knows(token)
@@ -88,18 +106,12 @@ class RecurrentScorer:
     def from_state(cls, settings: Settings, arrays: Arrays, labels: int) -> "RecurrentScorer":
         lexicon = SimpleLexicon(settings["words"], settings["endings"])
         size, state = arrays["embeddings"].shape[1], arrays["recurrent"].shape[1]
-        hidden = len(arrays["output"])
-        if state % COLUMNS or hidden % COLUMNS:
-            raise ValueError(f"the layers' sizes must be multiples of {COLUMNS}")
         shapes = {
             "embeddings": (lexicon.size + len(lexicon.endings), size),
             "input": (2, size, 4 * state),
             "recurrent": (2, state, 4 * state),
             "bias": (2, 4 * state),
-            "fenceposts": (2 * state, 2 * hidden),
-            "widths": (MAX_LENGTH, hidden),
-            "output": (hidden, 1 + labels),
-            "output_bias": (1 + labels,),
+            **SpanLayer.shapes(state, len(arrays["output"]), labels),
         }
         check_shapes(arrays, **shapes)
         return cls(lexicon, {name: arrays[name] for name in shapes})
@@ -115,14 +127,26 @@ def _tanh(x: np.float32) -> np.float32:
     return x * above / (f(135135) + y * (f(62370) + y * (f(3150) + y * f(28))))
 
 
+def bilstm(
+    table: np.ndarray, recurrent: np.ndarray, ids: np.ndarray, starts: np.ndarray
+) -> np.ndarray:
+    """Each fencepost's states after the words to its left and to its right, (fenceposts, 2H).
+
+    table: (rows, 8H), the input's share of the gates of both directions.
+    recurrent: each direction's matrix (H, 4H), packed.
+    ids: (tokens,), each token's row of `table`.
+    starts: (sentences + 1,), the bounds of the sentences among the tokens.
+    """
+    if 4 * recurrent.shape[2] % COLUMNS:
+        raise ValueError("the size of an LSTM state must be a multiple of 16")
+    return _bilstm(table, recurrent, ids, starts, np.argsort(-np.diff(starts)))
+
+
 @kernel
 def _bilstm(
     table: np.ndarray, recurrent: np.ndarray, ids: np.ndarray, starts: np.ndarray, order: np.ndarray
 ) -> np.ndarray:
-    """Shape: (fenceposts, 2H). The state after the words to the left, and to the right.
-
-    `order` has the longest sentence first, and `ROWS` neighbours in it advance together.
-    """
+    """`order` has the longest sentence first, and `ROWS` neighbours in it advance together."""
     size, half = recurrent.shape[2], np.float32(0.5)
     states = np.zeros((len(ids) + len(order), 2, size), np.float32)
     gates = np.empty((ROWS, 4 * size), np.float32)
@@ -142,9 +166,9 @@ def _bilstm(
                     active -= 1
                 for row in range(active):
                     at = starts[group[row] + 1] - 1 - step if side else starts[group[row]] + step
-                    word = ids[at]
+                    inputs = table[ids[at], side * 4 * size :]
                     for i in range(4 * size):
-                        gates[row, i] = table[word, side, i]
+                        gates[row, i] = inputs[i]
                 if step:
                     add_product(gates, hidden[:active], weights)
                 for i in range(active * 4 * size):
@@ -166,14 +190,16 @@ def _bilstm(
 def _phrase_logits(
     posts: np.ndarray, widths: np.ndarray, weights: np.ndarray, lengths: np.ndarray
 ) -> np.ndarray:
+    """Each span's logit of being a phrase, (cells,), from `posts` (fenceposts, 2S)."""
     logits = np.empty(cell(0, lengths + 1).sum(), np.float32)
     here = first = 0
     for length in lengths:
         for right in range(first + 1, first + length + 1):
+            end = posts[right, len(weights) :]
             for left in range(first, right):
                 total, width = np.float32(0), right - left - 1
                 for i in range(len(weights)):
-                    unit = posts[left, 0, i] + posts[right, 1, i] + widths[width, i]
+                    unit = posts[left, i] + end[i] + widths[width, i]
                     total += weights[i] * max(unit, np.float32(0))
                 logits[here] = total
                 here += 1
@@ -183,10 +209,12 @@ def _phrase_logits(
 
 @kernel
 def _hidden(posts: np.ndarray, widths: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """The layer (spans, S) for `places`: rows of a cell, a left and a right fencepost."""
     hidden = np.empty((len(places), widths.shape[1]), np.float32)
     for row in range(len(places)):
         left, right = places[row, 1], places[row, 2]
+        end = posts[right, widths.shape[1] :]
         for i in range(widths.shape[1]):
-            unit = posts[left, 0, i] + posts[right, 1, i] + widths[right - left - 1, i]
+            unit = posts[left, i] + end[i] + widths[right - left - 1, i]
             hidden[row, i] = max(unit, np.float32(0))
     return hidden
