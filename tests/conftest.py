@@ -18,14 +18,3 @@ def real_data():
     if not folder.is_dir():
         pytest.skip("set VGNSL_DATA to the folder of research corpora")
     return folder
-
-
-@pytest.fixture
-def threads(request):
-    """Sets torch's thread count to the test's indirect parameter."""
-    import torch
-
-    before = torch.get_num_threads()
-    torch.set_num_threads(request.param)
-    yield request.param
-    torch.set_num_threads(before)

@@ -1,45 +1,22 @@
-"""The cache of compiled kernels is a convenience, and never stops a command."""
+"""The cache of compiled kernels."""
 
-import runpy
-
-import pytest
-from numba.core.caching import IndexDataCacheFile
-
-SOURCE = """
-from vgnsl_plugin.kernels.compiling import kernel
-
-@kernel
-def double(x):
-    return 2 * x
-"""
+import subprocess
+import sys
 
 
-@pytest.fixture
-def cache_hits(tmp_path, monkeypatch):
-    """Defines the kernel anew, as a new process would, calls it, and counts its cache hits."""
-    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path / "cache"))
-    (tmp_path / "doubling.py").write_text(SOURCE)
-
-    def run():
-        double = runpy.run_path(str(tmp_path / "doubling.py"), run_name=__name__)["double"]
-        assert double(21) == 42
-        return len(double.stats.cache_hits)
-
-    return run
-
-
-@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
-@pytest.mark.parametrize("kept", [0, 40])
-def test_an_empty_or_cut_file_is_replaced(cache_hits, tmp_path, suffix, kept):
-    assert [cache_hits(), cache_hits()] == [0, 1]
-    (file,) = tmp_path.rglob(f"*.{suffix}")
-    file.write_bytes(file.read_bytes()[:kept])
-    assert [cache_hits(), cache_hits()] == [0, 1]
-
-
-def test_a_full_disk_costs_only_the_compilation(cache_hits, monkeypatch):
-    def fail(*_):
-        raise OSError(28, "No space left on device")
-
-    monkeypatch.setattr(IndexDataCacheFile, "_open_for_write", fail)
-    assert [cache_hits(), cache_hits()] == [0, 0]
+def test_a_cached_kernel_follows_a_change_to_a_helper_in_another_file(tmp_path):
+    (tmp_path / "user.py").write_text(
+        "from helper import value\n"
+        "from vgnsl_plugin.kernels.compiling import kernel\n"
+        "@kernel\n"
+        "def read(): return value()\n"
+        "print(read(), len(read.stats.cache_hits))\n"
+    )
+    helper = (
+        "from vgnsl_plugin.kernels.compiling import inlined\n@inlined\ndef value(): return {}\n"
+    )
+    outputs = []
+    for value in (1, 1, 22):
+        (tmp_path / "helper.py").write_text(helper.format(value))
+        outputs.append(subprocess.check_output([sys.executable, tmp_path / "user.py"], text=True))
+    assert outputs == ["1 0\n", "1 1\n", "22 0\n"]

@@ -61,6 +61,12 @@ def metrics_of(folder):
     return json.loads((folder / "metrics.json").read_text())
 
 
+def import_from(folder):
+    """For `before`: take the package from that folder."""
+    assert "vgnsl_plugin" not in sys.modules
+    sys.path.insert(0, str(folder))
+
+
 def _main(arguments, cwd, before, log):
     from allennlp.commands import main
 

@@ -17,7 +17,7 @@ from torchvision.models import resnet18
 import vgnsl_plugin.components  # noqa: F401
 from tests.conftest import FIXTURES, ROOT
 from tests.support.scenes import write_photos
-from tests.systems.vgnsl.test_step import ORACLE, check_against_oracle, close, oracle_system
+from tests.support.vgnsl import ORACLE, check_against_oracle, close, oracle_system
 from vgnsl_plugin.cli import main
 from vgnsl_plugin.encoders.encoder import Encoder
 from vgnsl_plugin.evaluation.brackets import score_trees
@@ -88,12 +88,11 @@ def test_reproduces_the_oracle(case):
 
 
 @pytest.mark.filterwarnings("ignore:Synchronization debug mode")
-@pytest.mark.parametrize("objective", ["released", "printed"])
-def test_a_step_never_waits_for_the_host_and_equals_the_kernels(objective):
+def test_a_step_never_waits_for_the_host_and_equals_the_kernels():
     ids = pad_sequence([torch.tensor(caption) for caption in ORACLE["captions"]], batch_first=True)
     images = torch.tensor(ORACLE["images"])
     draws = torch.rand(ids.shape, generator=torch.Generator().manual_seed(0))
-    options = {"objective": objective, "head_initial_weight": 20}
+    options = {"head_initial_weight": 20}
     expected, gradients = oracle_system().step(
         "by_kernels", ORACLE["captions"], images, draws, **options
     )

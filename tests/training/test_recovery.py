@@ -1,26 +1,13 @@
 """The same seed gives the same model, even if its run is killed and resumed."""
 
-import os
 import signal
 from functools import partial
-from importlib import import_module
 
 import pytest
 
-from tests.support.commands import SMALL, metrics_of, train
+from tests.support.commands import metrics_of, train
+from tests.support.interruptions import BATCHES, SETTINGS, STEP, die_at, weights
 from vgnsl_plugin import InputError, load_parser
-
-# The learning rate falls before the last epoch, so the schedule must be restored too.
-SETTINGS = SMALL | {
-    "dataset_reader.max_instances": 500,
-    "trainer.num_epochs": 3,
-    "trainer.learning_rate_scheduler.milestones": [2],
-}
-BATCHES = 4
-
-
-def weights(folder):
-    return (folder / "parser.safetensors").read_bytes()
 
 
 @pytest.fixture(scope="module", params=["+selection_score", "-selection_score"])
@@ -40,24 +27,6 @@ def test_the_seed_decides_the_model(unbroken, tmp_path):
     assert weights(tmp_path / "same") == weights(folder) != weights(tmp_path / "other")
 
 
-def die_at(module, name, call, how=signal.SIGKILL):
-    """Make the process signal itself as it is about to make that call of the function."""
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
-    *path, last = name.split(".")
-    owner = import_module(module)
-    for part in path:
-        owner = getattr(owner, part)
-    original, calls = getattr(owner, last), iter(range(1, 10**9))
-
-    def counting(*args, **kwargs):
-        if next(calls) == call:
-            os.kill(os.getpid(), how)
-        return original(*args, **kwargs)
-
-    setattr(owner, last, counting)
-
-
-STEP = ("torch", "Tensor.backward")
 MOMENTS = {
     "in the first epoch": (*STEP, 2),
     "in the last epoch": (*STEP, 2 * BATCHES + 2),

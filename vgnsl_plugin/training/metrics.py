@@ -12,13 +12,13 @@ from torch import Tensor
 
 from vgnsl_plugin.evaluation.brackets import PAPER_LABELS, BracketScorer
 from vgnsl_plugin.evaluation.retrieval import retrieval_scores
-from vgnsl_plugin.training.threads import serial_blas
 from vgnsl_plugin.trees.tree import Tree
 
 T = TypeVar("T")
 
 
 def from_all_processes(value: T) -> list[T]:
+    """Each process's value, by rank. In a distributed run, every process must call it."""
     if not is_distributed():
         return [value]
     values: list[Any] = [None] * torch.distributed.get_world_size()
@@ -62,7 +62,7 @@ class ConstituencyF1(Metric):
 
 
 class Perplexity:
-    """exp of the mean surprisal of a prediction, in nats."""
+    """exp of the mean surprisal. Call it with a batch's summed surprisal in nats, and its count."""
 
     def __init__(self) -> None:
         self._sums = np.zeros(2)
@@ -104,8 +104,7 @@ class Retrieval(Metric):
             return {}
         ids, image_of = np.unique([i for part in parts for i in part[1]], return_inverse=True)
         captions = np.concatenate([batch for part in parts for batch in part[0]])
-        with serial_blas():
-            return retrieval_scores(captions, np.stack([images[i] for i in ids]), image_of)
+        return retrieval_scores(captions, np.stack([images[i] for i in ids]), image_of)
 
     def reset(self) -> None:
         self._captions: list[np.ndarray] = []

@@ -1,4 +1,4 @@
-"""The predictor."""
+"""The predictor behind `allennlp predict`."""
 
 import json
 import unicodedata
@@ -32,7 +32,9 @@ class TreePredictor(Predictor):
         return self.predict_batch_json([inputs])[0]
 
     def predict_batch_json(self, inputs: list[JsonDict]) -> list[JsonDict]:
-        trees = self._model.parser.parse([self._tokens(record) for record in inputs])
+        sentences = [self._tokens(record) for record in inputs]
+        self._model.parser.check_language(sentences)
+        trees = self._model.parser.parse(sentences)
         return [self._describe(tree, record) for tree, record in zip(trees, inputs)]
 
     def predict_instance(self, instance: Instance) -> JsonDict:
@@ -80,7 +82,7 @@ class TreePredictor(Predictor):
 
 
 def _text(record: JsonDict) -> str | None:
-    """Composed, as files are: spaCy would leave a full stop on a word that ends in an accent."""
+    """The raw text in NFC, or spaCy would leave a full stop on a word that ends in an accent."""
     is_raw = "sentence" in record and "tokens" not in record
     return unicodedata.normalize("NFC", record["sentence"]) if is_raw else None
 

@@ -1,23 +1,27 @@
 """A config replaces VG-NSL's parser, matcher or trainer, and the model still works everywhere."""
 
+import io
 import json
+import tarfile
+from copy import deepcopy
 
 import numpy as np
 import pytest
 import spacy
 import torch
-from allennlp.common import Params
 from allennlp.common.checks import ConfigurationError
-from allennlp.models import Model
+from allennlp.models import load_archive
 from allennlp.modules import FeedForward
 from torch.nn.utils import prune
 
-from tests.project.test_imports import HEAVY, modules_after
+from tests.conftest import FIXTURES
 from tests.support.commands import SMALL, predict, train
-from tests.systems.vgnsl.test_kernels import loader_of
+from tests.support.imports import HEAVY, modules_after
+from tests.support.vgnsl import build, loader_of
 from vgnsl_plugin import InputError, load_parser
 from vgnsl_plugin.parsers.storage import save_parser
 from vgnsl_plugin.systems.vgnsl.easy_first import EasyFirstParser, MlpParser
+from vgnsl_plugin.systems.vgnsl.matcher import Matcher
 from vgnsl_plugin.systems.vgnsl.reinforce import Reinforce
 from vgnsl_plugin.training.data.fields import Batch
 
@@ -26,7 +30,11 @@ TOKENS = ["A", "small", "dog", "sits", "on", "the", "red", "table", "."]
 
 @EasyFirstParser.register("same_as_the_papers")
 class Copy(MlpParser):
-    pass
+    """Its spare weight keeps it from the kernels."""
+
+    def __init__(self, embedding_dim: int, hidden_dim: int):
+        super().__init__(embedding_dim, hidden_dim)
+        self.spare = torch.nn.Parameter(torch.zeros(1))
 
 
 @EasyFirstParser.register("cosine")
@@ -51,16 +59,29 @@ class Unrewarded(Reinforce):
         return 0 * matching.concreteness
 
 
+@Matcher.register("best_region")
+class BestRegion(Matcher):
+    uses_regions, word_tables = True, ("weights",)
+
+    def __init__(self, vocabulary_size: int, **kwargs):
+        super().__init__(**kwargs)
+        self.weights = torch.nn.Parameter(torch.ones(vocabulary_size))
+
+    def similarity(self, phrases, images):
+        return torch.einsum("...d,brd->...br", phrases, images).amax(dim=-1)
+
+    def word_loss(self, ids, words, images):
+        return self.weights[ids].sum()
+
+    def extend_parser(self, parser):
+        parser.arrays["word_weights"] = self.weights.detach().numpy()
+        return parser
+
+
 @pytest.fixture(scope="module")
 def data():
     loader, vocab = loader_of(batch_size=200)
     return Batch(**next(iter(loader)), extras={}), vocab
-
-
-def build(vocab, **keys):
-    torch.manual_seed(0)
-    keys = {"type": "vgnsl", "embedding_dim": 24, "hidden_dim": 9, **keys}
-    return Model.from_params(Params(keys), vocab=vocab)
 
 
 @pytest.mark.parametrize(
@@ -126,6 +147,7 @@ def test_a_scorer_that_cannot_be_stored_is_refused_at_the_start(data):
 def test_a_replaced_reward_is_the_one_that_trains(data):
     for name, learns in (("concreteness", True), ("unrewarded", False)):
         model = build(data[1], reinforce=name, margin=0.0)
+        assert model.compiled
         model.loss(data[0]).backward()
         assert model.easy_first.output.weight.grad.any() == learns
 
@@ -139,7 +161,7 @@ def test_the_validation_loss_is_deterministic_and_leaves_no_trace(data):
     assert torch.equal(state, torch.get_rng_state()) and not model.own_metrics(reset=False)
 
 
-@pytest.mark.parametrize("name", ["embedding", "image_encoder.projection"])
+@pytest.mark.parametrize("name", ["embedding", "matcher.projection"])
 def test_a_pruned_part_trains_as_without_kernels(data, name):
     batch, vocab = data
     losses = []
@@ -153,3 +175,38 @@ def test_a_pruned_part_trains_as_without_kernels(data, name):
             optimizer.step()
         losses.append(loss.item())
     assert losses[1] == pytest.approx(losses[0], rel=1e-3)
+
+
+def test_a_matcher_may_score_regions_add_a_loss_and_store_arrays(data, tmp_path, monkeypatch):
+    batch, vocab = data
+    features = batch.captions[0].corpus().features
+
+    def twice(self, rows):
+        return np.stack([self.take(rows)] * 2, axis=1)
+
+    monkeypatch.setattr(type(features), "take_regions", twice, raising=False)
+    model, plain = build(vocab, matcher="best_region"), build(vocab)
+    losses = []
+    for each in (model, plain):
+        torch.manual_seed(0)
+        losses.append(each.loss(batch).item())
+    # Two copies of the image score as the image does, and each place of a caption adds 1.
+    assert losses[0] == pytest.approx(losses[1] + batch.word_ids.size(1) + 2, rel=1e-4)
+    vocab = deepcopy(vocab)
+    model = build(vocab, matcher="best_region")
+    vocab.add_token_to_namespace("zebra", "tokens")
+    model.extend_embedder_vocab()
+    save_parser(model.parser, tmp_path)
+    stored = load_parser(tmp_path)
+    assert stored.kind == "vgnsl"
+    assert stored.arrays["word_weights"].shape == (plain.words.size + 3,)
+
+
+def test_an_archive_that_calls_the_matcher_image_encoder_opens():
+    path = FIXTURES / "formats/archive-v1/vgnsl.tar.gz"
+    with tarfile.open(path) as archive:
+        old = torch.load(io.BytesIO(archive.extractfile("weights.th").read()))
+    new = load_archive(path).model.state_dict()
+    assert len(new) == len(old)
+    for name in ("mean", "projection.weight", "projection.bias"):
+        assert torch.equal(new[f"matcher.{name}"], old[f"image_encoder.{name}"])

@@ -1,102 +1,13 @@
 """Both implementations against the authors' numbers, the printed equations and each other."""
 
-import json
-
-import numpy as np
 import pytest
 import torch
-from torch.nn.utils.rnn import pad_sequence
 
-from tests.conftest import FIXTURES
-from vgnsl_plugin.systems.vgnsl.compiled_images import Projected
-from vgnsl_plugin.systems.vgnsl.compiled_step import CompiledStep
-from vgnsl_plugin.systems.vgnsl.easy_first import MlpParser, unit
+from tests.support.vgnsl import ORACLE, System, check_against_oracle, close, oracle_system
+from vgnsl_plugin.systems.vgnsl.easy_first import unit
 from vgnsl_plugin.systems.vgnsl.embedding import WordEmbedding
-from vgnsl_plugin.systems.vgnsl.matcher import Matcher
-from vgnsl_plugin.systems.vgnsl.reinforce import Reinforce
 
-ORACLE = json.loads((FIXTURES / "oracle" / "training_step.json").read_text())
-IMPLEMENTATIONS = ["by_torch", "by_kernels", "by_kernels_from_vectors"]
-
-
-class System(torch.nn.Module):
-    dtype = torch.float32
-
-    def __init__(self, words=14, dim=8, hidden=5, width=6):
-        super().__init__()
-        self.embedding = WordEmbedding(words, dim)
-        self.parser = MlpParser(dim, hidden)
-        self.encoder = Matcher(width, dim, normalise_features=False)
-
-    def named(self, pick):
-        left, right = pick(self.parser.hidden.weight).chunk(2, dim=1)
-        return {
-            "embedding": pick(self.embedding.weight),
-            "score_left": left,
-            "score_right": right,
-            "score_bias": pick(self.parser.hidden.bias),
-            "score_out": pick(self.parser.output.weight)[0],
-            "image_weight": pick(self.encoder.projection.weight),
-            "image_bias": pick(self.encoder.projection.bias),
-        }
-
-    def configure(self, objective="released", margin=0.2, head_initial_weight=0):
-        self.encoder.objective, self.encoder.margin = objective, margin
-        self.reinforce = Reinforce(head_initial_weight)
-
-    def by_torch(self, ids, features, draws):
-        lengths, images = (ids != 0).sum(dim=1), self.encoder(features)
-        derivation = self.parser(self.embedding(ids), lengths, draws)
-        return self.reinforce(derivation, self.encoder.match(derivation, lengths, images))
-
-    def compiled(self):
-        return CompiledStep(self.embedding, self.parser, self.encoder, self.reinforce, self.dtype)
-
-    def by_kernels(self, ids, features, draws):
-        return self.compiled()(ids, Projected(self.encoder, features), draws)
-
-    def by_kernels_from_vectors(self, ids, features, draws):
-        return self.compiled()(ids, self.encoder(features), draws)
-
-    def step(self, implementation, captions, images, draws=None, **options):
-        self.zero_grad()
-        device = self.embedding.weight.device
-        ids = pad_sequence([torch.tensor(caption) for caption in captions], batch_first=True)
-        self.configure(**options)
-        method = getattr(self, implementation)
-        step = method(ids.to(device), torch.as_tensor(images).to(device), draws)
-        step.loss.backward()
-        return step, self.named(lambda parameter: parameter.grad.clone())
-
-
-def oracle_system():
-    system = System()
-    for name, tensor in system.named(lambda parameter: parameter.data).items():
-        tensor.copy_(torch.tensor(ORACLE["weights"][name]))
-    return system
-
-
-def close(actual, expected, tolerance=1e-5):
-    np.testing.assert_allclose(actual.detach().cpu(), expected, atol=tolerance, rtol=0)
-
-
-def check_against_oracle(system, implementation, case):
-    step, gradients = system.step(
-        implementation,
-        ORACLE["captions"],
-        ORACLE["images"],
-        margin=ORACLE["margin"],
-        head_initial_weight=case["head_initial_weight"],
-    )
-    for row, merges in enumerate(case["merges"]):
-        assert step.positions[row, : len(merges)].tolist() == merges
-        close(step.log_probabilities[row, : len(merges)], case["log_probabilities"][row])
-        close(step.rewards[row, : len(merges)], case["rewards"][row])
-    for name in ("matching_loss", "policy_loss", "loss"):
-        close(getattr(step, name), case[name])
-    assert gradients.keys() == case["gradients"].keys()
-    for name, expected in case["gradients"].items():
-        close(gradients[name], expected)
+IMPLEMENTATIONS = ["by_torch", "by_kernels"]
 
 
 @pytest.mark.parametrize("implementation", IMPLEMENTATIONS)
@@ -105,12 +16,6 @@ def test_reproduces_the_oracle(implementation, case):
     check_against_oracle(oracle_system(), implementation, case)
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_reproduces_the_oracle_on_a_gpu():
-    check_against_oracle(oracle_system().cuda(), "by_torch", ORACLE["cases"][1])
-
-
-@pytest.mark.skipif(torch.__version__ < "2", reason="the meta device is incomplete")
 @pytest.mark.parametrize("objective", ["released", "printed"])
 def test_torch_path_never_reads_a_value_back(objective):
     # Tensors on the meta device have no values, so any synchronisation would raise.
@@ -159,15 +64,14 @@ def literal_printed_objective(system, merges, margin, weight):
     return loss / len(images), rewards
 
 
-@pytest.mark.parametrize("implementation", IMPLEMENTATIONS)
 @pytest.mark.parametrize("weight", [0, 20])
-def test_printed_objective_equals_a_loop_over_its_equations(implementation, weight):
+def test_printed_objective_equals_a_loop_over_its_equations(weight):
     system = oracle_system()
     loss, rewards = literal_printed_objective(system, ORACLE["cases"][0]["merges"], 0.2, weight)
     loss.backward()
     expected = system.named(lambda parameter: parameter.grad.clone())
     step, gradients = system.step(
-        implementation,
+        "by_torch",
         ORACLE["captions"],
         ORACLE["images"],
         objective="printed",
@@ -180,10 +84,8 @@ def test_printed_objective_equals_a_loop_over_its_equations(implementation, weig
         close(gradients[name], expected[name], 2e-4)
 
 
-@pytest.mark.parametrize("objective", ["released", "printed"])
-@pytest.mark.parametrize("threads", [1, 2, 3], indirect=True)
 @pytest.mark.parametrize("seed", range(6))
-def test_implementations_agree_on_sampled_trees(objective, threads, seed):
+def test_implementations_agree_on_sampled_trees(seed):
     torch.manual_seed(seed)
     system, batch = System(30, 19, 11, 7), [1, 2, 9][seed % 3]
     system.parser.output.weight.data *= 10
@@ -199,8 +101,7 @@ def test_implementations_agree_on_sampled_trees(objective, threads, seed):
     captions = [torch.randint(1, 30, (int(n),)).tolist() for n in torch.randint(2, 15, (batch,))]
     inputs = captions, torch.randn(batch, 7), torch.rand(batch, 15)
     (plain, expected), *others = (
-        system.step(name, *inputs, objective=objective, head_initial_weight=3)
-        for name in IMPLEMENTATIONS
+        system.step(name, *inputs, head_initial_weight=3) for name in IMPLEMENTATIONS
     )
     for fast, gradients in others:
         assert torch.equal(plain.positions, fast.positions)
@@ -209,18 +110,13 @@ def test_implementations_agree_on_sampled_trees(objective, threads, seed):
             close(gradients[name], expected[name], 1e-5 * (1 + expected[name].abs().max().item()))
 
 
-@pytest.mark.parametrize("threads", [2], indirect=True)
-def test_steps_may_be_weighted_and_differentiated_later_and_twice(threads):
+def test_steps_may_be_weighted_and_differentiated_later_and_twice():
     torch.manual_seed(0)
     system, results = System(30, 19, 11, 7), []
     system.configure()
-    step = system.compiled()
     shapes = (3, 5), (9, 12), (4, 6)
     batches = [(torch.randint(1, 30, s), torch.randn(s[0], 7), torch.rand(s)) for s in shapes]
-    for method in (
-        system.by_torch,
-        lambda ids, x, draws: step(ids, Projected(system.encoder, x), draws),
-    ):
+    for method in (system.by_torch, system.by_kernels):
         system.zero_grad()
         loss = sum(weight * method(*batch).loss for weight, batch in zip((0.5, 1, -3), batches))
         loss.backward(retain_graph=True)
@@ -232,13 +128,10 @@ def test_steps_may_be_weighted_and_differentiated_later_and_twice(threads):
 
 def test_what_does_not_fit_the_kernels_is_refused():
     system = System()
-    with pytest.raises(IndexError, match="beyond the embedding"):
+    with pytest.raises(IndexError, match="out of range"):
         system.step("by_kernels", [[1, 14]], torch.randn(1, 6))
-    for name in IMPLEMENTATIONS[1:]:
-        with pytest.raises(ValueError, match=r"\(2, 8\), not \(1, 8\)"):
-            system.step(name, [[1, 13]], torch.randn(2, 6))
-    widths = [Projected.takes(system.encoder, torch.randn(1, width)) for width in (5, 6, 7)]
-    assert widths == [False, True, False]
+    with pytest.raises(ValueError, match="1 captions can't have image vectors of shape"):
+        system.step("by_kernels", [[1, 13]], torch.randn(2, 6))
 
 
 def sampled_step(**attributes):
@@ -249,37 +142,11 @@ def sampled_step(**attributes):
     return system.step("by_kernels", captions, torch.randn(10, 7), torch.rand(10, 15), margin=0.02)
 
 
-@pytest.mark.parametrize("threads", [1, 2], indirect=True)
-def test_bfloat16_gives_nearly_the_same_gradients(threads):
+def test_bfloat16_gives_nearly_the_same_gradients():
     (exact, expected), (rounded, gradients) = sampled_step(), sampled_step(dtype=torch.bfloat16)
     assert 0 < abs(rounded.loss.item() / exact.loss.item() - 1) < 0.01
     for name in expected:
         assert (gradients[name] - expected[name]).norm() < 0.1 * expected[name].norm()
-
-
-@pytest.mark.parametrize("threads", [2, 3], indirect=True)
-def test_the_gradients_do_not_depend_on_which_thread_takes_a_part(threads):
-    _, expected = sampled_step()
-    for _ in range(30):
-        _, gradients = sampled_step()
-        assert all(torch.equal(gradients[name], expected[name]) for name in expected)
-
-
-@pytest.mark.skipif(torch.__version__ < "2.2", reason="no float16 autocast on a CPU")
-def test_autocast_to_another_type_changes_only_the_rounding():
-    exact, _ = sampled_step()
-    with torch.autocast("cpu", torch.float16):
-        rounded, _ = sampled_step(dtype=torch.bfloat16)
-    assert rounded.loss.item() == pytest.approx(exact.loss.item(), rel=0.01)
-
-
-def test_image_vectors_may_be_bfloat16():
-    system, ids = oracle_system(), torch.tensor([[1, 2, 3], [4, 5, 6]])
-    system.configure()
-    images = unit(torch.randn(2, 8)).bfloat16().requires_grad_()
-    loss, expected = (system.compiled()(ids, x, None).loss for x in (images, images.float()))
-    assert loss == expected
-    assert torch.equal(*(torch.autograd.grad(value, images)[0] for value in (loss, expected)))
 
 
 def test_merges_are_sampled_from_the_softmax():

@@ -6,20 +6,21 @@ import torch
 from allennlp.common import Registrable
 from torch import Tensor, nn
 
-
-def unit(vectors: Tensor) -> Tensor:
-    return nn.functional.normalize(vectors, dim=-1, eps=1e-6)
+from vgnsl_plugin.training.models.image_projection import unit
 
 
 def combine(left: Tensor, right: Tensor) -> Tensor:
-    """A parent's vector. Words come in unnormalised, so a word outweighs a phrase."""
+    """The paper's combine: a parent's vector is the normalised sum of its children's, (..., dim).
+
+    Words come in at their full length and phrases as unit vectors, so a word outweighs a phrase.
+    """
     return unit(left + right)
 
 
 class Derivation(NamedTuple):
-    """A batch's merges, in order. A caption has `length - 1`; the rest is padding."""
+    """A batch's merges, in order. A caption of n tokens has n - 1, and then padding."""
 
-    positions: Tensor  # Shape: (batch, merges); places in the shrinking sequence
+    positions: Tensor  # Shape: (batch, merges); the left child's index in the shrinking sequence
     log_probabilities: Tensor  # Shape: (batch, merges)
     parents: Tensor  # Shape: (batch, merges, dim); unit vectors, as are the next two
     lefts: Tensor
@@ -45,7 +46,7 @@ class EasyFirstParser(nn.Module, Registrable):
         raise NotImplementedError
 
     def forward(self, words: Tensor, lengths: Tensor, draws: Tensor | None = None) -> Derivation:
-        """Derive a tree over each row of `words`, which is (batch, tokens, dim).
+        """Build a tree over the first `lengths[i]` vectors of each `words[i]`, (tokens, dim).
 
         `draws`, uniform in [0, 1) and (batch, merges), sample the merges; None decodes greedily.
         No value is read back from the device, so a GPU never waits for the host.
@@ -76,7 +77,7 @@ class EasyFirstParser(nn.Module, Registrable):
 
 @EasyFirstParser.register("mlp")
 class MlpParser(EasyFirstParser):
-    """Scores the concatenated pair with ReLU layers. The paper's, with one, has compiled code."""
+    """The paper's score: `num_layers` ReLU layers of `hidden_dim` units over the joined pair."""
 
     def __init__(self, embedding_dim: int, hidden_dim: int, num_layers: int = 1) -> None:
         super().__init__()

@@ -3,18 +3,17 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 
 class WordEmbedding(nn.Module):
-    """Word vectors whose first `frozen_dim` values are pretrained and frozen."""
+    """(size, dim) values from N(0, deviation²). The first `frozen_dim` columns are pretrained."""
 
     allows_sparse_gradients = True
     frozen: Tensor
     before_reading: Callable[..., None] | None = None
-    """Set by a lazy optimiser, which brings the given rows, or all, up to date."""
+    """Set by a lazy optimiser. It brings the given rows, or all, up to date."""
 
     def __init__(self, size: int, dim: int, deviation: float = 1.0, frozen_dim: int = 0) -> None:
         super().__init__()
@@ -24,17 +23,9 @@ class WordEmbedding(nn.Module):
 
     def forward(self, ids: Tensor) -> Tensor:
         if self.before_reading:
-            self.before_reading(np.unique(ids.numpy()))
+            self.before_reading(ids.numpy().ravel())
         trained = nn.functional.embedding(ids, self.weight, sparse=self.sparse)
         return torch.cat([self.frozen[ids], trained], dim=-1) if self.frozen.size(1) else trained
-
-    def gradient(self, ids: Tensor, d_rows: Tensor) -> Tensor:
-        """That of `weight`, from that of its rows at these distinct `ids`."""
-        backward = torch.ops.aten.embedding_backward
-        return backward(d_rows, ids, len(self.weight), -1, False, self.sparse)
-
-    def table(self) -> Tensor:
-        return torch.cat([self.frozen, self.state_dict()["weight"]], dim=-1)
 
     def _save_to_state_dict(self, *args: Any) -> None:
         if self.before_reading:
@@ -42,5 +33,5 @@ class WordEmbedding(nn.Module):
         super()._save_to_state_dict(*args)
 
     def _load_from_state_dict(self, *args: Any) -> None:
-        self.state_dict()  # or deferred steps would move the loaded weights
+        self.state_dict()  # takes the deferred steps now, or they would move the loaded weights
         super()._load_from_state_dict(*args)

@@ -2,13 +2,7 @@
 
 import numpy as np
 
-from vgnsl_plugin.kernels.compiling import (
-    add_scaled,
-    inlined,
-    inverse_norm,
-    kernel,
-    set_scaled,
-)
+from vgnsl_plugin.kernels.compiling import add_scaled, inlined, inverse_norm, kernel, set_scaled
 
 
 @inlined
@@ -23,15 +17,12 @@ def _place(scores: np.ndarray, winners: np.ndarray, leaves: int, gap: int, score
 
 
 @inlined
-def _score(
-    left: np.ndarray,
-    a: np.float32,
-    right: np.ndarray,
-    b: np.float32,
-    bias: np.ndarray,
-    output: np.ndarray,
-) -> np.float32:
-    total = np.float32(0)
+def pair_score(left: np.ndarray, a: float, right: np.ndarray, b: float, layer: tuple) -> np.float32:
+    """`MlpParser.score`, from the two children's products with the hidden layer's weights.
+
+    `a` and `b` are 1 / the children's norms. `layer` is the hidden bias and the output weights.
+    """
+    (bias, output), total = layer, np.float32(0)
     for i in range(len(bias)):
         total += output[i] * max(a * left[i] + b * right[i] + bias[i], np.float32(0))
     # Overflowing weights must not let a closed gap, at minus infinity, win.
@@ -42,8 +33,7 @@ def _score(
 def parse_greedily(
     table: np.ndarray,
     inverse_norms: np.ndarray,
-    bias: np.ndarray,
-    output: np.ndarray,
+    layer: tuple[np.ndarray, np.ndarray],
     ids: np.ndarray,
     offsets: np.ndarray,
     wholes: np.ndarray,
@@ -52,12 +42,13 @@ def parse_greedily(
 ) -> np.ndarray:
     """The pre-order spans of all sentences, `length - 1` each, with the markers removed.
 
-    A row of `table` is a word's vector and its projections onto the left and the right hidden
-    units; the last two rows are the start and end markers. Unless they are empty, `phrases` gets
-    each span's unit vector, and each sentence's is added to `wholes`: that of its root or, if
-    `pooled`, those of all its words and phrases.
+    Sentence i is `ids[offsets[i]:offsets[i + 1]]`. A row of `table`, (words + 2, dim + 2 * hidden),
+    is a word's vector and its products with the scorer's left and right weights; the last two rows
+    are the markers'. Two outputs are filled unless they are empty. `phrases`, (spans, dim), gets
+    each span's unit vector. `wholes`, (sentences, dim), gets each root's or, if `pooled`, the sum
+    of those of all the sentence's words and phrases.
     """
-    hidden = len(bias)
+    hidden = len(layer[0])
     dim = table.shape[1] - 2 * hidden
     lengths = offsets[1:] - offsets[:-1]
     spans = np.empty((np.maximum(lengths - 1, 0).sum(), 2), np.int64)
@@ -90,7 +81,7 @@ def parse_greedily(
             winners[leaves + gap], scores[gap] = gap, -np.inf
             if 0 < gap < size:
                 x, y = table[words[gap - 1], dim:], table[words[gap], dim + hidden :]
-                scores[gap] = _score(x, inverse[gap - 1], y, inverse[gap], bias, output)
+                scores[gap] = pair_score(x, inverse[gap - 1], y, inverse[gap], layer)
         for match in range(leaves - 1, 0, -1):
             left, right = winners[2 * match], winners[2 * match + 1]
             winners[match] = right if scores[right] > scores[left] else left
@@ -117,11 +108,11 @@ def parse_greedily(
             if start > 0:
                 other = start_before[start]
                 x = table[words[other], dim:] if words[other] >= 0 else rows[other, dim:]
-                score = _score(x, inverse[other], row[dim + hidden :], a, bias, output)
+                score = pair_score(x, inverse[other], row[dim + hidden :], a, layer)
                 _place(scores, winners, leaves, start, score)
             if end < size:
                 y = table[words[end]] if words[end] >= 0 else rows[end]
-                score = _score(row[dim:], a, y[dim + hidden :], inverse[end], bias, output)
+                score = pair_score(row[dim:], a, y[dim + hidden :], inverse[end], layer)
                 _place(scores, winners, leaves, end, score)
             if 1 < gap < size - 1:  # merges with a bare marker leave no phrase
                 made[count, 0], made[count, 1] = max(start, 1) - 1, min(end, size - 1) - 1

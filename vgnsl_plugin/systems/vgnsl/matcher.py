@@ -1,18 +1,23 @@
 """The visual-semantic embedding (VSE) and its hinge losses (sections 3.2 to 3.4), in torch."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
 from allennlp.common import Registrable
-from allennlp.common.checks import ConfigurationError
 from torch import Tensor, nn
 
+from vgnsl_plugin.corpora.corpus import Corpus
 from vgnsl_plugin.systems.vgnsl.easy_first import Derivation
+from vgnsl_plugin.systems.vgnsl.hinges import abstractness_term, concreteness_term
+from vgnsl_plugin.systems.vgnsl.parser import VgnslParser
 from vgnsl_plugin.training.models.image_projection import ImageProjection
+from vgnsl_plugin.training.settings import check_choice
 
 Term = Callable[[Tensor, Tensor, float], Tensor]
+Similarity = Callable[[Tensor], Tensor]  # from phrases, (..., dim), to (..., the batch's images)
 
 
 class Matching(NamedTuple):
@@ -23,24 +28,14 @@ class Matching(NamedTuple):
     right_abstractness: Tensor  # of the right child
 
 
-def concreteness_term(positive: Tensor, negative: Tensor, margin: float) -> Tensor:
-    """One term of equation 1."""
-    return (positive - negative - margin).clamp(min=0)
-
-
-def abstractness_term(positive: Tensor, negative: Tensor, margin: float) -> Tensor:
-    """One term of `abstract` (section 3.4), which is also one of the matching loss."""
-    return (negative - positive + margin).clamp(min=0)
-
-
 def released_matching(
-    derivation: Derivation, lengths: Tensor, images: Tensor, margin: float
+    derivation: Derivation, lengths: Tensor, similarity: Similarity, margin: float
 ) -> Matching:
-    """The loss of the authors' code, a mean over negatives.
+    """The matching loss, concreteness and abstractness as the authors' code computes them.
 
     Merges are aligned across captions by counting back from the root. The negatives of a parent,
     left child or right child are the same node of the other captions' aligned merges, and those
-    captions' images.
+    captions' images. The hinge terms are divided by the number of captions that have the merge.
     """
     batch, merges = derivation.positions.shape
     # Shape: (batch, merges); turns merge numbers into counts from the end, and back
@@ -53,7 +48,7 @@ def released_matching(
 
     def contrast(vectors: Tensor, term: Term) -> Tensor:
         aligned = vectors.gather(1, reverse[:, :, None].expand_as(vectors))
-        scores = aligned.transpose(0, 1) @ images.T
+        scores = similarity(aligned.transpose(0, 1))
         own = scores.diagonal(dim1=1, dim2=2)[:, :, None]
         terms = term(own, scores, margin) + term(own, scores.transpose(1, 2), margin)
         return (terms * weights).sum(dim=2).T.gather(1, reverse) * real.T
@@ -67,9 +62,9 @@ def released_matching(
 
 
 def printed_matching(
-    derivation: Derivation, lengths: Tensor, images: Tensor, margin: float
+    derivation: Derivation, lengths: Tensor, similarity: Similarity, margin: float
 ) -> Matching:
-    """The paper's equations: a sum over all other images, and all their captions' constituents."""
+    """The same as the paper prints them: sums over all other images and their constituents."""
     batch, merges = derivation.positions.shape
     steps = torch.arange(merges, device=lengths.device)
     real = steps < lengths[:, None] - 1
@@ -80,11 +75,11 @@ def printed_matching(
     exists = torch.cat([real, real, real.new_ones(batch, 1)], dim=1)
     others = rows[:, None] != rows
     # Shape: (image, every constituent of the batch)
-    rivals = images @ constituents.flatten(0, 1).T
+    rivals = similarity(constituents.flatten(0, 1)).T
     is_rival = (others[:, :, None] & exists).flatten(1)
 
     def contrast(vectors: Tensor, term: Term) -> Tensor:
-        scores = vectors @ images.T
+        scores = similarity(vectors)
         own = scores[rows, :, rows, None]
         against_texts = term(own, rivals[:, None], margin) * is_rival[:, None]
         return against_texts.sum(dim=2) + (term(own, scores, margin) * others[:, None]).sum(dim=2)
@@ -98,13 +93,19 @@ OBJECTIVES = {"released": released_matching, "printed": printed_matching}
 
 
 class Matcher(ImageProjection, Registrable):
-    """Embeds images, and scores constituents against them by cosine similarity.
+    """Embeds images in the constituents' space, and scores constituents against them.
 
-    A subclass replaces `projection`, from (batch, feature_width) to (batch, embedding_dim), or
-    overrides `match`.
+    Calling it maps features, (..., feature_width), to `images`: unit vectors, (..., embedding_dim).
+    A subclass replaces the layer `projection`, or overrides any of the methods below.
     """
 
     default_implementation = "linear"
+
+    uses_regions: ClassVar[bool] = False
+    """Whether the loss takes features of shape (batch, regions, width), and not their mean."""
+
+    word_tables: ClassVar[tuple[str, ...]] = ()
+    """The names of its tensors that are indexed by word id, and so grow with the vocabulary."""
 
     def __init__(
         self,
@@ -115,16 +116,35 @@ class Matcher(ImageProjection, Registrable):
         margin: float = 0.2,
     ) -> None:
         super().__init__(feature_width, embedding_dim, normalise_features)
-        if objective not in OBJECTIVES:
-            raise ConfigurationError(f"objective is 'released' or 'printed', not {objective!r}")
+        check_choice(OBJECTIVES, objective=objective)
         self.objective, self.margin = objective, margin
 
+    def similarity(self, phrases: Tensor, images: Tensor) -> Tensor:
+        """The paper's m: the cosine of each phrase, (..., dim), and each image, as (..., batch)."""
+        return phrases @ images.T
+
     def match(self, derivation: Derivation, lengths: Tensor, images: Tensor) -> Matching:
-        """`images` are this module's output: unit vectors, (batch, embedding_dim)."""
-        return OBJECTIVES[self.objective](derivation, lengths, images, self.margin)
+        """Contrast each caption's constituents and image with those of the batch's others."""
+        similarity = partial(self.similarity, images=images)
+        return OBJECTIVES[self.objective](derivation, lengths, similarity, self.margin)
+
+    def word_loss(self, ids: Tensor, words: Tensor, images: Tensor) -> Tensor | float:
+        """A further loss, summed over the batch. The paper has none.
+
+        `ids`, (batch, tokens), include markers and padding. `words` are their embeddings.
+        """
+        return 0.0
+
+    def prepare(self, corpus: Corpus) -> None:
+        """Fill buffers from the training corpus, before training."""
+
+    def extend_parser(self, parser: VgnslParser) -> VgnslParser:
+        """The parser to store: this one, perhaps with more `arrays`, or one of a subclass."""
+        return parser
 
     @torch.no_grad()
     def encode_array(self, features: np.ndarray) -> np.ndarray:
+        """As calling the matcher, for a NumPy array of shape (..., feature_width)."""
         images = self(torch.tensor(np.atleast_2d(features)).to(self.mean)).cpu().numpy()
         return images.reshape(*features.shape[:-1], -1)
 

@@ -1,6 +1,5 @@
 """VG-NSL (Shi, Mao, Gimpel and Livescu 2019)."""
 
-import json
 import logging
 from typing import Any, Optional
 
@@ -13,21 +12,20 @@ from allennlp.models import Model
 
 from vgnsl_plugin.corpora.corpus import Corpus
 from vgnsl_plugin.files import InputError
-from vgnsl_plugin.systems.vgnsl.compiled_images import Projected, has_hooks
-from vgnsl_plugin.systems.vgnsl.compiled_step import CompiledStep
-from vgnsl_plugin.systems.vgnsl.easy_first import EasyFirstParser, MlpParser
+from vgnsl_plugin.systems.vgnsl.agreement import parser_agrees, step_agrees
+from vgnsl_plugin.systems.vgnsl.easy_first import EasyFirstParser
 from vgnsl_plugin.systems.vgnsl.embedding import WordEmbedding
 from vgnsl_plugin.systems.vgnsl.matcher import Matcher
 from vgnsl_plugin.systems.vgnsl.parser import MARKERS, VgnslParser
-from vgnsl_plugin.systems.vgnsl.reinforce import Reinforce, Step
-from vgnsl_plugin.systems.vgnsl.torch_parser import TorchVgnslParser
+from vgnsl_plugin.systems.vgnsl.reinforce import Reinforce
+from vgnsl_plugin.systems.vgnsl.steps import compiled_step, readable_step
+from vgnsl_plugin.systems.vgnsl.torch_parser import TorchVgnslParser, describe_scorer
 from vgnsl_plugin.systems.vgnsl.word_concreteness import sample_negatives, word_concreteness
 from vgnsl_plugin.text.words import FIRST_WORD, PADDING
 from vgnsl_plugin.training.data.fields import Batch
 from vgnsl_plugin.training.metrics import from_all_processes
 from vgnsl_plugin.training.models.base import TreeModel
-from vgnsl_plugin.training.settings import check_range
-from vgnsl_plugin.training.threads import serial_blas
+from vgnsl_plugin.training.settings import check_choice, check_range
 from vgnsl_plugin.trees.tree import Tree
 
 logger = logging.getLogger(__name__)
@@ -39,14 +37,13 @@ _NEGATIVES = 128
 class Vgnsl(TreeModel):
     """An easy-first `parser`, a VSE `matcher` and a `reinforce` trainer, each replaceable.
 
-    A part gets those of the flat arguments that its constructor names. Their defaults are the
-    paper's, and training_configs/vgnsl.libsonnet explains each.
+    The other arguments default to the paper's values, and training_configs/vgnsl.libsonnet explains
+    each. One that a part's constructor also has, such as `margin`, is passed on to that part.
     """
 
     uses_images = True
     selection_metric = "+image_to_text_r1"
     steps_needed = 20_000
-    word_tables = ("embedding.weight", "embedding.frozen", "concreteness")
     parser: VgnslParser
 
     def __init__(
@@ -74,10 +71,8 @@ class Vgnsl(TreeModel):
         super().__init__(vocab, **kwargs)
         check_range(1, embedding_dim=embedding_dim, hidden_dim=hidden_dim)
         check_range(0, margin=margin, head_initial_weight=head_initial_weight)
-        if caption_vector not in ("constituents", "root"):
-            raise ConfigurationError("caption_vector is 'constituents' or 'root'")
-        if precision not in ("float32", "bfloat16", "auto"):
-            raise ConfigurationError("precision is 'float32', 'bfloat16' or 'auto'")
+        check_choice(("constituents", "root"), caption_vector=caption_vector)
+        check_choice(("float32", "bfloat16", "auto"), precision=precision)
         frozen_dim = word_vector_dim if word_vectors else 0
         if frozen_dim >= embedding_dim:
             raise ConfigurationError("embedding_dim must be larger than word_vector_dim")
@@ -87,27 +82,37 @@ class Vgnsl(TreeModel):
         self.embedding = WordEmbedding(
             self.words.size + MARKERS, embedding_dim, embedding_deviation, frozen_dim
         )
-        # These attributes' names are those of the weights in released archives.
         self.easy_first = parser.construct(embedding_dim=embedding_dim, hidden_dim=hidden_dim)
-        self.image_encoder = matcher.construct(
+        self.matcher = matcher.construct(
             feature_width=self.feature_width,
             embedding_dim=embedding_dim,
             normalise_features=normalise_features,
             objective=objective,
             margin=margin,
+            vocabulary_size=self.words.size + MARKERS,
         )
         self.reinforce = reinforce.construct(head_initial_weight=head_initial_weight)
-        self._scorer = _describe_scorer(self.easy_first)
-        kernels_fit = type(self.reinforce) is Reinforce and not self._scorer
-        kernels_fit &= type(self.image_encoder).match is Matcher.match
-        parts = self.embedding, self.easy_first, self.image_encoder, self.reinforce
-        self._bfloat16 = precision == "bfloat16" or (precision == "auto" and _has_bfloat16())
-        dtype = torch.bfloat16 if self._bfloat16 else torch.float32
-        self._compiled_step = CompiledStep(*parts, dtype) if compiled and kernels_fit else None
+        self.word_tables = ("embedding.weight", "embedding.frozen", "concreteness")
+        self.word_tables += tuple(f"matcher.{name}" for name in self.matcher.word_tables)
+
+        is_papers = parser_agrees(self.easy_first, embedding_dim)
+        self._scorer = None if is_papers else describe_scorer(self.easy_first)
+        wanted = compiled and self.matcher.objective == "released" and not self.matcher.uses_regions
+        self.compiled = (
+            wanted and is_papers and step_agrees(self.easy_first, self.matcher, embedding_dim)
+        )
+        if wanted and not self.compiled:
+            logger.warning(
+                f"The {'matcher' if is_papers else 'parser'} differs from the paper's, so it "
+                "trains in plain torch, which is far slower on a CPU than the compiled kernels."
+            )
+        if precision == "auto":
+            precision = "bfloat16" if torch.cpu._is_avx512_bf16_supported() else "float32"
+        self._dtype = getattr(torch, precision)
         self.register_buffer("concreteness", torch.full((self.words.size,), torch.nan))
         self.register_buffer("negative_images", torch.zeros(_NEGATIVES, embedding_dim))
         self.register_buffer("negative_phrases", torch.zeros(_NEGATIVES, embedding_dim))
-        self._loss_sums = 0.0, 0.0, 0  # matching, policy, batches
+        self._loss_sums = np.zeros(3)  # matching, policy, batches
 
     def prepare(self, corpus: Corpus) -> None:
         assert corpus.features is not None
@@ -115,9 +120,10 @@ class Vgnsl(TreeModel):
             rows = np.unique(corpus.image_rows)
             parts = np.array_split(rows, len(rows) // 1024 + 1)
             total = sum(corpus.features.take(part).sum(axis=0, dtype=np.float64) for part in parts)
-            self.image_encoder.mean.copy_(torch.as_tensor(total / len(rows)))
+            self.matcher.mean.copy_(torch.as_tensor(total / len(rows)))
         if self._word_vectors:
             self._freeze_vectors(self._word_vectors)
+        self.matcher.prepare(corpus)
 
     def _freeze_vectors(self, path: str) -> None:
         from vgnsl_plugin.corpora.vectors import read_vectors
@@ -137,17 +143,28 @@ class Vgnsl(TreeModel):
 
     def loss(self, batch: Batch) -> torch.Tensor:
         """Matching plus policy loss: of sampled trees in training, of greedy ones otherwise."""
+        if not self.training:
+            # A sample as large as the paper's batch. The stride separates an image's captions.
+            sample = slice(None, None, -(-len(batch.captions) // _NEGATIVES))
+            batch = Batch(batch.word_ids[sample], batch.captions[sample], batch.images[sample], {})
         ids = self._with_markers(batch.word_ids)
-        if not self.training and batch.images is not None:
-            # A sample as large as the paper's batch. Striding parts the captions of one image.
-            sample = slice(None, None, -(-len(ids) // _NEGATIVES))
-            return self.step(ids[sample], self.image_encoder(batch.images[sample]), None).loss
-        draws = torch.rand(ids.shape, device=ids.device)
-        step = self._training_step(ids, batch.images, draws)
-        matching, policy, batches = self._loss_sums
-        matching, policy = matching + step.matching_loss.item(), policy + step.policy_loss.item()
-        self._loss_sums = matching, policy, batches + 1
-        return step.loss
+        draws = torch.rand(ids.shape, device=ids.device) if self.training else None
+        with torch.autocast("cpu", enabled=self._dtype == torch.bfloat16):
+            images = self.matcher(_regions(batch) if self.matcher.uses_regions else batch.images)
+        arguments = self.easy_first, self.matcher, self.embedding, ids, images.float(), draws
+        if self.compiled and ids.is_cpu:
+            step = compiled_step(*arguments, self._dtype)
+        else:
+            step = readable_step(*arguments)
+        rewards = self.reinforce.reward(step.matching).detach()
+        policy_loss = self.reinforce.policy_loss(step.log_probabilities, rewards)
+        if self.training:
+            self._loss_sums += (
+                step.matching.loss.item() / len(ids),
+                policy_loss.item() / len(ids),
+                1,
+            )
+        return (step.matching.loss + policy_loss) / len(ids)
 
     def _with_markers(self, word_ids: torch.Tensor) -> torch.Tensor:
         words = word_ids.cpu().numpy()
@@ -156,27 +173,6 @@ class Vgnsl(TreeModel):
         ids[np.arange(len(ids)), (ids != PADDING).sum(axis=1)] = self.words.size + 1
         return torch.from_numpy(ids).to(word_ids.device)
 
-    def _training_step(self, ids: torch.Tensor, features: Any, draws: torch.Tensor) -> Step:
-        plain = type(self) is Vgnsl and type(self.image_encoder) is Matcher
-        compiled = self._compiled_step_for(ids)
-        if compiled and plain and Projected.takes(self.image_encoder, features):
-            return compiled(ids, Projected(self.image_encoder, features), draws)
-        with torch.autocast("cpu", torch.bfloat16, self._bfloat16):
-            images = self.image_encoder(features)
-        return self.step(ids, images, draws)
-
-    def _compiled_step_for(self, ids: torch.Tensor) -> CompiledStep | None:
-        fits = ids.device.type == "cpu" and not has_hooks(self.embedding)
-        return self._compiled_step if fits else None
-
-    def step(self, ids: torch.Tensor, images: torch.Tensor, draws: torch.Tensor | None) -> Step:
-        """Parse, match and reward. `ids` are (batch, tokens), with markers and padding."""
-        if compiled := self._compiled_step_for(ids):
-            return compiled(ids, images, draws)
-        lengths = (ids != PADDING).sum(dim=1)
-        derivation = self.easy_first(self.embedding(ids), lengths, draws)
-        return self.reinforce(derivation, self.image_encoder.match(derivation, lengths, images))
-
     def evaluate(self, batch: Batch) -> list[Tree]:
         sentences = [caption.tokens for caption in batch.captions]
         whole = None if batch.images is None else self._caption_vector
@@ -184,15 +180,15 @@ class Vgnsl(TreeModel):
         if batch.images is not None:
             rows = [caption.image_row for caption in batch.captions]
             _, firsts, repeats = np.unique(rows, return_index=True, return_inverse=True)
-            vectors = self.image_encoder(batch.images[firsts])[repeats]
+            vectors = self.matcher(batch.images[firsts])[repeats]
             self.retrieval(torch.from_numpy(texts), vectors, rows)
         return trees
 
     def own_metrics(self, reset: bool) -> dict[str, float]:
         sums = self._loss_sums
         if reset:
-            sums, self._loss_sums = np.sum(from_all_processes(sums), axis=0).tolist(), (0.0, 0.0, 0)
-        matching, policy, batches = sums
+            sums, self._loss_sums = np.sum(from_all_processes(sums), axis=0), np.zeros(3)
+        matching, policy, batches = sums.tolist()
         if not batches:
             return {}
         return {"matching_loss": matching / batches, "policy_loss": policy / batches}
@@ -204,40 +200,38 @@ class Vgnsl(TreeModel):
         self.concreteness.copy_(torch.from_numpy(word_concreteness(self.build_parser(), corpus)))
 
     def build_parser(self) -> VgnslParser:
-        scorer, matcher = self.easy_first, self.image_encoder
-        tensors = dict(self.named_buffers(recurse=False))
-        tensors |= {"embedding": self.embedding.table(), "feature_mean": matcher.mean}
+        scorer, matcher = self.easy_first, self.matcher
+        tensors = dict(self.named_buffers(recurse=False), feature_mean=matcher.mean)
+        trained = self.embedding.state_dict()["weight"]  # which takes any deferred Adam steps
+        tensors["embedding"] = torch.cat([self.embedding.frozen, trained], dim=1)
         if self._scorer:
             tensors |= scorer.state_dict(prefix="scorer.")
         else:
             tensors["score_left"], tensors["score_right"] = scorer.hidden.weight.chunk(2, dim=1)
             tensors |= {"score_bias": scorer.hidden.bias, "score_output": scorer.output.weight[0]}
-        if type(matcher) is Matcher:
-            tensors |= matcher.projection.state_dict(prefix="image_")
-        arrays = {name: tensor.detach().cpu().numpy().copy() for name, tensor in tensors.items()}
-        with serial_blas():
-            parser = (TorchVgnslParser if self._scorer else VgnslParser)(
-                self.words, arrays, matcher.normalise_features, matcher.margin, **self._scorer
-            )
-        if type(matcher) is not Matcher:
-            parser.grounding.replaced = matcher.encode_array
-        return parser
+        arguments = self.words, _arrays(tensors), matcher.normalise_features, matcher.margin
+        if self._scorer:
+            parser: VgnslParser = TorchVgnslParser(*arguments, scorer=self._scorer).with_probe()
+        else:
+            parser = VgnslParser(*arguments)
+        parser.grounding.follow(matcher.encode_array, _arrays(matcher.projection.state_dict()))
+        return matcher.extend_parser(parser)
+
+    def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *args: Any) -> None:
+        """Older archives call the matcher `image_encoder`."""
+        for key in [key for key in state if key.startswith(f"{prefix}image_encoder.")]:
+            state[key.replace("image_encoder.", "matcher.", 1)] = state.pop(key)
+        super()._load_from_state_dict(state, prefix, *args)
 
 
-def _has_bfloat16() -> bool:
-    """Whether the CPU multiplies bfloat16 natively, and this torch can tell."""
-    return getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+def _arrays(tensors: dict[str, torch.Tensor]) -> dict[str, np.ndarray]:
+    return {name: tensor.numpy(force=True).copy() for name, tensor in tensors.items()}
 
 
-def _describe_scorer(parser: EasyFirstParser) -> dict[str, Any]:
-    """The settings from which a stored parser rebuilds its pair scorer; none for the paper's."""
-    if type(parser) is MlpParser and not parser.deeper:
-        return {}
-    names = [
-        n for n in EasyFirstParser.list_available() if EasyFirstParser.by_name(n) is type(parser)
-    ]
-    try:
-        return {"scorer": {"type": names[0], "arguments": json.loads(json.dumps(parser.arguments))}}
-    except (IndexError, TypeError):
-        cause = "must be registered, and take only JSON values, so that it can be stored"
-        raise ConfigurationError(f"model.parser {cause}") from None
+def _regions(batch: Batch) -> torch.Tensor:
+    """The features of the batch's images before pooling, (batch, regions, width)."""
+    if batch.captions[0].corpus is None:
+        return batch.images[:, None]
+    rows = np.array([caption.image_row for caption in batch.captions])
+    regions = batch.captions[0].corpus().features.take_regions(rows)
+    return torch.from_numpy(regions).to(batch.images.device)

@@ -1,4 +1,4 @@
-"""A trained VG-NSL model."""
+"""A trained VG-NSL model, which parses without torch."""
 
 import math
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from vgnsl_plugin.files import InputError
 from vgnsl_plugin.parsers.base import Arrays, Parser, PhraseScore, Settings, check_shapes
 from vgnsl_plugin.parsers.batches import check_tokenised, to_trees
 from vgnsl_plugin.systems.vgnsl.greedy import parse_greedily
-from vgnsl_plugin.systems.vgnsl.grounding import Grounding, unit
+from vgnsl_plugin.systems.vgnsl.grounding import Grounding, mean_concreteness, unit
 from vgnsl_plugin.text.words import WordList
 from vgnsl_plugin.trees.tree import Tree
 
@@ -19,7 +19,10 @@ MARKERS = 2
 
 
 class VgnslParser(Parser):
-    """Greedy easy-first parsing, and the grounding of words and phrases."""
+    """Greedy easy-first parsing, and the grounding of words and phrases.
+
+    `arrays` are the weights that `Vgnsl.build_parser` names. Any others are stored with them.
+    """
 
     kind = "vgnsl"
 
@@ -49,7 +52,7 @@ class VgnslParser(Parser):
 
     def _decode(self, *arguments: Any) -> np.ndarray:
         scorer = self.arrays["score_bias"], self.arrays["score_output"]
-        return parse_greedily(self._table, self._inverse_norms, *scorer, *arguments)
+        return parse_greedily(self._table, self._inverse_norms, scorer, *arguments)
 
     def parse(self, sentences: Sequence[Sequence[str]]) -> list[Tree]:
         return self.parse_with_vectors(sentences)[0]
@@ -59,7 +62,8 @@ class VgnslParser(Parser):
     ) -> tuple[list[Tree], np.ndarray, np.ndarray]:
         """The trees and, if asked for, the unit vectors of all sentences and of all spans.
 
-        A sentence's vector is its "root", or the sum of its "constituents", as `whole` says.
+        `whole` asks for the sentences' vectors: those of their "root", or the sums of their
+        "constituents". `phrases` asks for the spans' vectors, in the trees' order.
         """
         check_tokenised(sentences)
         ids, offsets = self.words.encode(sentences)
@@ -70,6 +74,12 @@ class VgnslParser(Parser):
             return [], wholes, phrase_vectors
         spans = self._decode(ids, offsets, wholes, whole == "constituents", phrase_vectors)
         return to_trees(sentences, spans), unit(wholes), phrase_vectors
+
+    def constituent_vectors(self, sentences: Sequence[Sequence[str]]) -> tuple[list, np.ndarray]:
+        """The trees, and the unit vectors of all their spans and then of all their words."""
+        trees, _, phrases = self.parse_with_vectors(sentences, phrases=True)
+        words = unit(self.arrays["embedding"][self.words.encode(sentences)[0]])
+        return trees, np.vstack([phrases, words])
 
     def knows(self, token: str) -> bool:
         return self.words.knows(token)
@@ -87,15 +97,11 @@ class VgnslParser(Parser):
         if features.shape != (width,) or not np.isfinite(features).all():
             cause = f"must be {width} finite features from the encoder used in training"
             raise InputError("the image", f"{cause}; got shape {features.shape}")
-        (tree,), _, phrases = self.parse_with_vectors([tokens], phrases=True)
-        words = unit(self.arrays["embedding"][self.words.encode([tokens])[0]])
-        texts, vector = np.vstack([phrases, words]), self.grounding.encode(features)
+        (tree,), texts = self.constituent_vectors([tokens])
+        vector = self.grounding.encode(features)
         similarity = texts @ vector
-        rivals = (
-            texts @ self.arrays["negative_images"].T,
-            vector @ self.arrays["negative_phrases"].T,
-        )
-        concreteness = self.grounding.concreteness(similarity, *rivals)
+        rivals = texts @ self.arrays["negative_images"].T, self.arrays["negative_phrases"] @ vector
+        concreteness = mean_concreteness(similarity, rivals, self.grounding.margin)
         spans = [*tree.spans, *((place, place + 1) for place in range(len(tokens)))]
         scores = map(PhraseScore, *zip(*spans), similarity.tolist(), concreteness.tolist())
         return sorted(scores, key=lambda score: (score.start, -score.end)) if spans else []

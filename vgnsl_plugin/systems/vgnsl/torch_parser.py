@@ -1,12 +1,16 @@
-"""A trained VG-NSL model whose pair scorer is not the paper's. It needs torch and AllenNLP."""
+"""A trained VG-NSL model whose parser is not the paper's. It needs torch and AllenNLP."""
 
+import json
+from contextlib import suppress
 from importlib.metadata import entry_points
 from typing import Any
 
 import numpy as np
 import torch
+from allennlp.common.checks import ConfigurationError
 
 from vgnsl_plugin.parsers.base import Settings, check_shapes
+from vgnsl_plugin.parsers.forking import avoid_torch_hang
 from vgnsl_plugin.parsers.registry import UnavailableKind
 from vgnsl_plugin.systems.vgnsl.easy_first import EasyFirstParser, unit
 from vgnsl_plugin.systems.vgnsl.parser import VgnslParser
@@ -15,12 +19,23 @@ from vgnsl_plugin.trees.tree import in_preorder
 _GROUP = "vgnsl_plugin.pair_scorers"
 
 
+def describe_scorer(parser: EasyFirstParser) -> Settings:
+    """The registered name and the arguments from which `TorchVgnslParser` rebuilds the parser."""
+    for name in EasyFirstParser.list_available():
+        if EasyFirstParser.by_name(name) is type(parser):
+            with suppress(TypeError):
+                return {"type": name, "arguments": json.loads(json.dumps(parser.arguments))}
+    cause = "must be registered, and take only JSON values, so that it can be stored"
+    raise ConfigurationError(f"model.parser {cause}")
+
+
 class TorchVgnslParser(VgnslParser):
-    """`scorer` holds an `EasyFirstParser`'s registered name and its constructor's arguments."""
+    """Parses with the `EasyFirstParser` that the setting `scorer` describes."""
 
     kind = "vgnsl_torch"
 
     def _load_scorer(self, scorer: Settings) -> None:  # type: ignore[override]
+        avoid_torch_hang()
         name = scorer["type"]
         for entry_point in entry_points(group=_GROUP, name=name):
             entry_point.load()
@@ -33,11 +48,27 @@ class TorchVgnslParser(VgnslParser):
             stored = self.arrays[f"scorer.{key}"]
             check_shapes({key: np.atleast_1d(stored)}, **{key: tuple(tensor.shape) or (1,)})
             tensor.copy_(torch.tensor(stored).view_as(tensor))
+        stored = self.arrays.get("probe")
+        if stored is not None and not np.allclose(self._probe(), stored, 0.02, 0.02, True):
+            cause = f"was trained with other code for the pair scorer {name!r} than is installed"
+            raise UnavailableKind(cause)
+
+    def with_probe(self) -> "TorchVgnslParser":
+        """Store some scores as well, so that loading notices if their code has changed."""
+        self.arrays["probe"] = self._probe()
+        return self
+
+    @torch.no_grad()
+    def _probe(self) -> np.ndarray:
+        words = torch.tensor(self.arrays["embedding"][None, :8])
+        derivation = self._network(words, torch.tensor([words.size(1)]), torch.zeros(1, 8))
+        return derivation.log_probabilities.numpy()
 
     @torch.no_grad()
     def _decode(
         self, ids: np.ndarray, offsets: np.ndarray, wholes: np.ndarray, pooled: bool, phrases: Any
     ) -> np.ndarray:
+        avoid_torch_hang()
         spans: list[tuple[int, int]] = []
         for index, own in enumerate(np.split(ids, offsets[1:-1])):
             words = torch.tensor(self.arrays["embedding"][[-2, *own, -1]])

@@ -1,33 +1,38 @@
-"""Sampling a batch's trees, and the gradient through them, as compiled loops.
+"""`EasyFirstParser.forward` with the paper's scorer, and its gradient, as compiled loops.
 
 A constituent is a weighted sum of word vectors, and both the scorer and the matcher begin with a
 linear map of it. So each distinct word is projected once, and a merge adds the projections.
 
-A row of `table`, (rows, dim + 2 * hidden + batch), is a constituent's unnormalised vector and its
-products with the scorer's left and right weights and with the batch's images. `inverse`, (rows,),
-is 1 / that vector's norm. The first `words` rows are the distinct words'. The phrases of one
-caption at a time follow, in `longest` rows for each thread. They are rebuilt for the backward pass,
-which is cheaper than fetching them from beyond the cache. `d_x` is the loss's gradient with respect
-to `x`.
-
-`layout` is (dim, words, longest). `tokens` are the captions' words as rows, one caption after the
-other. A part takes a run of captions.
+A row of `table`, (words + merges + 1, dim + 2 * hidden + batch), is a constituent's unnormalised
+vector, followed by its products with the scorer's left and right weights and with the batch's
+images. The first `words` rows are the distinct words'. The rest hold one caption's phrases at a
+time, which the backward pass rebuilds: that is faster than fetching them from beyond the cache.
+`tokens`, (batch, merges + 1), are the captions as rows of the table. `layer` is the scorer's hidden
+bias and output weights. `d_x` is the loss's gradient with respect to `x`.
 """
 
 import numpy as np
 
-from vgnsl_plugin.kernels.compiling import add_scaled, clear, inlined, inverse_norm, set_scaled
-from vgnsl_plugin.training.threads import Part, share, threaded
+from vgnsl_plugin.kernels.compiling import (
+    add_scaled,
+    clear,
+    inlined,
+    inverse_norm,
+    kernel,
+    set_scaled,
+)
+from vgnsl_plugin.systems.vgnsl.greedy import pair_score
 
-# Columns of `pairs`: a candidate pair's rows, and the first and last merge at which it competed.
+# Columns of `pairs`: a candidate pair's two rows, and the first and last step at which it competed.
 LEFT, RIGHT, FIRST, LAST = range(4)
 
 
 @inlined
-def _merge(
-    table: np.ndarray, inverse: np.ndarray, words: int, dim: int, left: int, right: int, parent: int
+def _combine(
+    table: np.ndarray, inverse: np.ndarray, words: int, dim: int, pair: np.ndarray, parent: int
 ) -> None:
-    """Words are summed at their full length, phrases as unit vectors."""
+    """`easy_first.combine`. A row stays unnormalised, and `inverse` gets 1 / its norm."""
+    left, right = pair[LEFT], pair[RIGHT]
     a = np.float32(1) if left < words else inverse[left]
     b = np.float32(1) if right < words else inverse[right]
     row, x, y = table[parent], table[left], table[right]
@@ -36,98 +41,72 @@ def _merge(
     inverse[parent] = inverse_norm(row[:dim])
 
 
-def empty_policy(merges: int, batch: int) -> tuple[np.ndarray, ...]:
-    """What `sample_trees` notes for `backpropagate`.
-
-    The candidate `pairs` and their scores, with room for three a merge; the pair that each merge
-    chose, and its softmax's log total; and where each caption's pairs end.
-    """
-    pairs, scores = np.empty((3 * merges, 4), np.int64), np.empty(3 * merges, np.float32)
-    chosen, log_totals = np.empty(merges, np.int64), np.empty(merges, np.float32)
-    return pairs, scores, chosen, log_totals, np.empty(batch, np.int64)
-
-
-@threaded
+@kernel
 def sample_trees(
-    table: np.ndarray,
-    inverse: np.ndarray,
-    layout: tuple[int, int, int],
-    bias: np.ndarray,
-    output: np.ndarray,
-    tokens: np.ndarray,
-    lengths: np.ndarray,
-    policy: tuple,
-    draws: np.ndarray,
-    cosines: np.ndarray,
-    children: np.ndarray,
-    positions: np.ndarray,
-    log_probabilities: np.ndarray,
-    part: Part,
-) -> None:
-    """The forward pass. A negative draw takes the best merge.
+    table: np.ndarray, layer: tuple, tokens: np.ndarray, lengths: np.ndarray, draws: np.ndarray
+) -> tuple:
+    """Build each caption's tree. `draws` are as in torch, but a negative one takes the best merge.
 
-    Fills `policy`, the merges' rows of `cosines` and their `children`, as `matching_kernels` takes
-    them, and their `positions` and `log_probabilities`.
+    Returns the merges' `positions` and `log_probabilities`, (batch, merges); the `cosines` of all
+    words and phrases to the images, (nodes, batch); the `nodes` that are each merge's left child,
+    right child and parent, (batch, merges, 3); and a record for `backpropagate`.
     """
-    (dim, words, longest), (pairs, scores, chosen, log_totals, pair_ends) = layout, policy
-    hidden, scratch, captions = len(bias), words + part[0] * longest, share(len(lengths), part)
-    inverse = inverse.copy()  # or threads would write to one cache line
-    nodes, weights = np.empty(longest, np.int64), np.empty(longest, np.float32)
-    standing = np.empty(longest, np.int64)  # the pair at each gap; -1 if not yet scored
-    token = lengths[: captions.start].sum()
-    merge = token - captions.start
-    for caption in captions:
-        pair_count = 3 * merge
-        for place in range(lengths[caption]):
-            nodes[place], standing[place] = tokens[token], -1
-            token += 1
+    (batch, longest), hidden = tokens.shape, len(layer[0])
+    words, dim = len(table) - longest, table.shape[1] - 2 * hidden - batch
+    shape, room = (batch, longest - 1), 3 * longest  # a merge makes at most two new pairs
+    positions, chosen = np.zeros(shape, np.int64), np.empty(shape, np.int64)
+    log_probabilities, log_totals = np.zeros(shape, np.float32), np.empty(shape, np.float32)
+    pairs, scores = np.empty((batch, room, 4), np.int64), np.empty((batch, room), np.float32)
+    pair_counts, nodes = np.zeros(batch, np.int64), np.empty((batch, longest - 1, 3), np.int64)
+    cosines = np.empty((words + (lengths - 1).sum(), batch), np.float32)
+    inverse, weights = np.empty(len(table), np.float32), np.empty(longest, np.float32)
+    for word in range(words):
+        inverse[word] = inverse_norm(table[word, :dim])
+        set_scaled(cosines[word], inverse[word], table[word, -batch:])
+    node = words
+    for caption in range(batch):
+        rows, own_pairs, own_scores = tokens[caption].copy(), pairs[caption], scores[caption]
+        standing = np.full(longest, -1)  # the pair at each gap; -1 if not yet scored
         for step in range(lengths[caption] - 1):
             gaps, place = lengths[caption] - 1 - step, 0
             for gap in range(gaps):
                 if standing[gap] < 0:
-                    left, right = nodes[gap], nodes[gap + 1]
-                    pairs[pair_count, LEFT], pairs[pair_count, RIGHT] = left, right
-                    pairs[pair_count, FIRST] = merge
+                    left, right, new = rows[gap], rows[gap + 1], pair_counts[caption]
+                    own_pairs[new, LEFT], own_pairs[new, RIGHT] = left, right
                     x, y = table[left, dim:], table[right, dim + hidden :]
-                    a, b, score = inverse[left], inverse[right], np.float32(0)
-                    for i in range(hidden):
-                        score += output[i] * max(a * x[i] + b * y[i] + bias[i], np.float32(0))
-                    scores[pair_count], standing[gap] = score, pair_count
-                    pair_count += 1
-                pairs[standing[gap], LAST] = merge
-                if scores[standing[gap]] > scores[standing[place]]:
+                    own_scores[new] = pair_score(x, inverse[left], y, inverse[right], layer)
+                    own_pairs[new, FIRST], standing[gap], pair_counts[caption] = step, new, new + 1
+                own_pairs[standing[gap], LAST] = step
+                if own_scores[standing[gap]] > own_scores[standing[place]]:
                     place = gap
-            best, total = scores[standing[place]], np.float32(0)
+            best, total = own_scores[standing[place]], np.float32(0)
             for gap in range(gaps):
-                total += np.exp(scores[standing[gap]] - best)
+                total += np.exp(own_scores[standing[gap]] - best)
                 weights[gap] = total
             if draws[caption, step] >= 0:
                 place = 0
                 while place < gaps - 1 and weights[place] <= draws[caption, step] * total:
                     place += 1
-            chosen[merge], positions[merge] = standing[place], place
-            log_totals[merge] = best + np.log(total)
-            log_probabilities[merge] = scores[chosen[merge]] - log_totals[merge]
+            pair, parent, log_total = standing[place], words + step, best + np.log(total)
+            chosen[caption, step], positions[caption, step] = pair, place
+            log_totals[caption, step] = log_total
+            log_probabilities[caption, step] = own_scores[pair] - log_total
 
-            parent = scratch + step
-            _merge(table, inverse, words, dim, nodes[place], nodes[place + 1], parent)
-            node = words + merge
-            set_scaled(cosines[node], inverse[parent], table[parent, dim + 2 * hidden :])
-            for side in (LEFT, RIGHT):
-                row = nodes[place + side]
-                children[merge, side] = row if row < words else node - (parent - row)
+            _combine(table, inverse, words, dim, own_pairs[pair], parent)
+            set_scaled(cosines[node], inverse[parent], table[parent, -batch:])
+            for role, row in enumerate((rows[place], rows[place + 1], parent)):
+                nodes[caption, step, role] = row if row < words else node - (parent - row)
             for gap in range(place + 1, gaps):
-                nodes[gap], standing[gap] = nodes[gap + 1], standing[gap + 1]
-            nodes[place], standing[place], standing[max(place - 1, 0)] = parent, -1, -1
-            merge += 1
-        pair_ends[caption] = pair_count
+                rows[gap], standing[gap] = rows[gap + 1], standing[gap + 1]
+            rows[place], standing[place], standing[max(place - 1, 0)] = parent, -1, -1
+            node += 1
+    record = inverse, pairs, scores, pair_counts, chosen, log_totals
+    return positions, log_probabilities, cosines, nodes, record
 
 
 @inlined
-def through_unit(
-    row: np.ndarray, inverse: np.float32, d_unit: np.ndarray, d_row: np.ndarray
-) -> np.float32:
-    """Backpropagate through `inverse * row`, and return the gradient of `inverse`."""
+def _through_unit(row: np.ndarray, inverse: float, d_unit: np.ndarray, d_row: np.ndarray) -> float:
+    """Backpropagate through `inverse * row` into `d_row`, and return the gradient of `inverse`."""
     d_inverse = np.float32(0)
     for i in range(len(d_unit)):
         d_inverse += d_unit[i] * row[i]
@@ -135,57 +114,45 @@ def through_unit(
     return d_inverse
 
 
-@threaded
+@kernel
 def backpropagate(
     table: np.ndarray,
-    inverse: np.ndarray,
-    layout: tuple[int, int, int],
-    bias: np.ndarray,
-    output: np.ndarray,
-    tokens: np.ndarray,
+    layer: tuple,
     lengths: np.ndarray,
-    policy: tuple,
-    rewards: np.ndarray,
+    record: tuple,
+    d_log_probabilities: np.ndarray,
     d_cosines: np.ndarray,
-    d_tables: np.ndarray,
-    d_inverses: np.ndarray,
-    used: np.ndarray,
-    d_layers: np.ndarray,
-    part: Part,
-) -> None:
-    """The backward pass. From `d_cosines` on, the arrays are indexed by part first.
+    scale: float,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The backward pass of `sample_trees`: the gradients of the words' rows and of `layer`.
 
-    `d_inverses` and `used` must be zeros. `used` then marks the words whose rows of `d_tables` were
-    written. `d_layers` gets the gradients of `bias` and `output`.
+    The gradient of the cosines is `scale * d_cosines`.
     """
-    (dim, words, longest), (pairs, scores, chosen, log_totals, pair_ends) = layout, policy
-    hidden, scratch, captions = len(bias), words + part[0] * longest, share(len(lengths), part)
-    inverse, d_table, d_inverse = inverse.copy(), d_tables[part[0]], d_inverses[part[0]]
-    middle, images, zero = dim + hidden, dim + 2 * hidden, np.float32(0)
+    (bias, output), (inverse, pairs, scores, pair_counts, chosen, log_totals) = layer, record
+    hidden, batch, zero = len(bias), len(lengths), np.float32(0)
+    words, dim = len(table) - chosen.shape[1] - 1, table.shape[1] - 2 * hidden - batch
+    middle, images = dim + hidden, dim + 2 * hidden
+    d_table, d_inverse = np.zeros_like(table), np.zeros_like(inverse)
     d_bias, d_output, d_hidden = np.zeros_like(bias), np.zeros_like(bias), np.empty_like(bias)
-    first = lengths[: captions.start].sum() - captions.start
-    for caption in captions:
-        length = lengths[caption]
-        for word in tokens[first + caption : first + caption + length]:
-            if not used[part[0], word]:
-                used[part[0], word] = True
-                clear(d_table[word])
-        for step in range(length - 1):
-            made, node = chosen[first + step], scratch + step
-            _merge(table, inverse, words, dim, pairs[made, LEFT], pairs[made, RIGHT], node)
-            row, d_row, d_inverse[node] = table[node, images:], d_table[node], 0
-            clear(d_row)
-            for layer in range(len(d_cosines)):
-                d_own = d_cosines[layer, words + first + step]
-                d_inverse[node] += through_unit(row, inverse[node], d_own, d_row[images:])
+    node, d_own = words, np.empty(batch, np.float32)
+    for caption in range(batch):
+        for step in range(lengths[caption] - 1):
+            at = words + step
+            _combine(table, inverse, words, dim, pairs[caption, chosen[caption, step]], at)
+            clear(d_table[at])
+            set_scaled(d_own, np.float32(scale), d_cosines[node])
+            d_inverse[at] = _through_unit(
+                table[at, images:], inverse[at], d_own, d_table[at, images:]
+            )
+            node += 1
 
-        # REINFORCE: a pair's logit was in the softmax of each merge from FIRST to LAST.
-        for pair in range(3 * first, pair_ends[caption]):
-            d_score = zero
-            for merge in range(pairs[pair, FIRST], pairs[pair, LAST] + 1):
-                probability = np.exp(scores[pair] - log_totals[merge])
-                d_score += rewards[merge] * (probability - np.float32(chosen[merge] == pair))
-            left, right = pairs[pair, LEFT], pairs[pair, RIGHT]
+        # A pair's score was in the softmax of each step from FIRST to LAST.
+        for pair in range(pair_counts[caption]):
+            d_score, (left, right, first, last) = zero, pairs[caption, pair]
+            for step in range(first, last + 1):
+                probability = np.exp(scores[caption, pair] - log_totals[caption, step])
+                taken = np.float32(chosen[caption, step] == pair)
+                d_score += d_log_probabilities[caption, step] * (taken - probability)
             if d_score == 0:
                 continue
             x, y, a, b = table[left, dim:], table[right, middle:], inverse[left], inverse[right]
@@ -194,21 +161,22 @@ def backpropagate(
                 d_output[i] += d_score * activation
                 d_hidden[i] = d_score * output[i] * np.float32(activation > zero)
                 d_bias[i] += d_hidden[i]
-            d_inverse[left] += through_unit(x, a, d_hidden, d_table[left, dim:])
-            d_inverse[right] += through_unit(y, b, d_hidden, d_table[right, middle:])
+            d_inverse[left] += _through_unit(x, a, d_hidden, d_table[left, dim:])
+            d_inverse[right] += _through_unit(y, b, d_hidden, d_table[right, middle:])
 
-        for step in range(length - 2, -1, -1):
-            node = scratch + step
-            d_row = d_table[node]
-            add_scaled(d_row[:dim], -d_inverse[node] * inverse[node] ** 3, table[node])
-            for side in (LEFT, RIGHT):
-                child = pairs[chosen[first + step], side]
+        for step in range(lengths[caption] - 2, -1, -1):
+            at = words + step
+            d_row = d_table[at]
+            add_scaled(d_row[:dim], -d_inverse[at] * inverse[at] ** 3, table[at])
+            for child in pairs[caption, chosen[caption, step], :FIRST]:
                 if child < words:
                     add_scaled(d_table[child], np.float32(1), d_row)
                 else:
-                    d_inverse[child] += through_unit(
-                        table[child], inverse[child], d_row, d_table[child]
-                    )
-        first += length - 1
-    set_scaled(d_layers[part[0], 0], np.float32(1), d_bias)
-    set_scaled(d_layers[part[0], 1], np.float32(1), d_output)
+                    row = table[child]
+                    d_inverse[child] += _through_unit(row, inverse[child], d_row, d_table[child])
+    for word in range(words):
+        row, d_row = table[word], d_table[word]
+        set_scaled(d_own, np.float32(scale), d_cosines[word])
+        through = _through_unit(row[images:], inverse[word], d_own, d_row[images:])
+        add_scaled(d_row[:dim], -(d_inverse[word] + through) * inverse[word] ** 3, row)
+    return d_table[:words], d_bias, d_output

@@ -43,7 +43,7 @@ class Batch:
 
 @dataclass(slots=True, eq=False)
 class WordsField(Field):
-    """Word ids, padded with 0. Far lighter than a `TextField`, which makes an object a token."""
+    """Word ids, padded with 0. Far lighter than a `TextField`, which has an object per token."""
 
     tokens: Sequence[str]
     language: str

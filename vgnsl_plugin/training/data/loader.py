@@ -11,7 +11,6 @@ import torch
 from allennlp.common.checks import ConfigurationError
 from allennlp.common.util import is_distributed
 from allennlp.data import DataLoader, DatasetReader, Instance, Vocabulary
-from more_itertools import peekable
 
 from vgnsl_plugin.corpora.corpus import Corpus
 from vgnsl_plugin.files import InputError
@@ -88,13 +87,13 @@ class CaptionLoader(DataLoader):
         full_stop_share: float = 0.0,
         text_features: bool = False,
     ) -> "CaptionLoader":
-        """
-        `by_length` batches captions of similar length together. `image_fraction` keeps a random
-        share of the images with all their captions. `shuffle_images` is a control: captions keep
-        their groups, but each group gets another's features. With `batches_per_epoch`, an epoch
-        goes on in the corpus from where the last one stopped.
-        `full_stop_share` gives a final full stop to at least that share of the captions.
-        `text_features`, a control, replaces the images; set it for validation as well.
+        """The loader of the corpus at `data_path`, with captions of `min_length` to `max_length`.
+
+        `by_length` batches captions of similar length together. With `batches_per_epoch`, an epoch
+        goes on from where the last one stopped. `image_fraction` keeps a random share of the images
+        with all their captions. `full_stop_share` is the least share that ends in a full stop.
+        Two controls test what the images add: `shuffle_images` gives each image's captions another
+        image, and `text_features` (set it for validation too) gives each its own TF-IDF vector.
         """
         if not 0 < image_fraction <= 1:
             raise ConfigurationError(f"image_fraction must be in (0, 1], not {image_fraction}")
@@ -153,8 +152,7 @@ class CaptionLoader(DataLoader):
         word_ids[inside] = self._ids[(self._offsets[indices, None] + positions)[inside]]
         rows, places = corpus.image_rows[indices], indices.tolist()
         trees = [corpus.trees[i] for i in places] if corpus.trees else repeat(None)
-        # A loop of its own, in which the cache misses overlap.
-        tokens = list(map(corpus.captions.__getitem__, places))
+        tokens = [corpus.captions[place] for place in places]
         columns = tokens, places, rows.tolist(), trees, repeat(lambda: corpus)
         captions = list(map(CaptionMetadata, *columns))
         batch = {"word_ids": torch.from_numpy(word_ids).to(self._device), "captions": captions}
@@ -182,23 +180,16 @@ class WithExtras:
     loader: DataLoader
     extras: Extras
 
-    def __post_init__(self) -> None:
-        self._batches: peekable[dict[str, Any]] = peekable(())
-
     def __len__(self) -> int:
         return len(self.loader)
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
-        self._batches = peekable(self.loader)
-        for batch in self._batches:
+        for batch in self.loader:
             yield batch | self.extras(np.array([caption.index for caption in batch["captions"]]))
-
-    def prefetch(self) -> None:
-        """Load the next batch now. Its extras still wait for its turn."""
-        self._batches.peek(None)
 
 
 def corpus_of(loader: DataLoader) -> Corpus:
+    """The whole corpus from which the loader cuts its batches."""
     if isinstance(loader, CaptionLoader):
         return loader.corpus
     if not hasattr(loader, "data_path"):

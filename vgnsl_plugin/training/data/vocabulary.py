@@ -13,7 +13,10 @@ from vgnsl_plugin.training.data.fields import FEATURE_WIDTH, LANGUAGE, WORDS
 
 @Vocabulary.register("captions", constructor="from_captions")
 class CaptionVocabulary(Vocabulary):
-    """The most frequent training words, or those of a `word_list` file with one word a line."""
+    """The `max_words` most frequent training words that occur `min_count` times or more.
+
+    A `word_list` file, with one word a line, replaces them.
+    """
 
     @classmethod
     def from_captions(

@@ -27,7 +27,7 @@ logger = logging.getLogger(__name__)
 class TreeModel(Model):
     """A subclass supplies `loss` and `build_parser`; evaluation and prediction use that parser.
 
-    So AllenNLP's commands, `vgnsl parse` and spaCy can't disagree about a tree.
+    The same parser is stored, so AllenNLP's commands, `vgnsl parse` and spaCy give the same trees.
     """
 
     default_predictor = "vgnsl_parser"
@@ -42,7 +42,7 @@ class TreeModel(Model):
     """
 
     steps_needed: ClassVar[int] = 0
-    """How many steps its published results took. The log tells of a far shorter run."""
+    """How many steps its published results took. A far shorter run gets a warning."""
 
     word_tables: Optional[tuple[str, ...]] = None
     """The tensors that are indexed by word id, which grow when the vocabulary is extended.
@@ -66,6 +66,7 @@ class TreeModel(Model):
 
     @property
     def feature_width(self) -> int:
+        """The number of features of a training image."""
         width = recorded(self.vocab, FEATURE_WIDTH)
         if width is None:
             raise ConfigurationError(
@@ -77,11 +78,13 @@ class TreeModel(Model):
         return int(width)
 
     def check_feature_width(self, width: int, source: str) -> None:
+        """Refuse features from `source` that are not as wide as those of training."""
         if width != self.feature_width:
             cause = f"its features are {width} wide, but the model's are {self.feature_width}"
             raise InputError(source, cause)
 
     def start_training(self, corpus: Corpus) -> None:
+        """Call `prepare`, and note that it has run."""
         self.prepare(corpus)
         self.forget_parser()
         self._is_prepared = True
@@ -123,6 +126,7 @@ class TreeModel(Model):
 
     @property
     def parser(self) -> Parser:
+        """What `build_parser` gives, kept until the weights change."""
         if self._parser is None:
             self._parser = self.build_parser()
             self._parser.language = self.language

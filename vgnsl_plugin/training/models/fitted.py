@@ -19,7 +19,7 @@ _BUFFERS = {"description": storage.DESCRIPTION_FILE, "arrays": storage.ARRAYS_FI
 class FittedModel(TreeModel):
     """A subclass supplies `fit`, which runs before the first epoch. Epochs change nothing.
 
-    The weights are the parser's two stored files, whose size isn't known until then.
+    The model's weights are two buffers that hold the bytes of the fitted parser's stored files.
     """
 
     word_tables, _has_loss = (), False
@@ -31,6 +31,7 @@ class FittedModel(TreeModel):
             self.register_buffer(name, torch.zeros(0, dtype=torch.uint8))
 
     def fit(self, corpus: Corpus) -> Parser:
+        """The parser that the training corpus gives."""
         raise NotImplementedError
 
     def prepare(self, corpus: Corpus) -> None:

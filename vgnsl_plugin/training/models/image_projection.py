@@ -2,11 +2,18 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import normalize
+
+
+def unit(vectors: Tensor) -> Tensor:
+    """The vectors along the last axis, scaled to length 1. Faster than torch's `normalize`."""
+    return vectors * (vectors * vectors).sum(dim=-1, keepdim=True).clamp(min=1e-12).rsqrt()
 
 
 class ImageProjection(nn.Module):
-    """The paper's Φ: centred features, (batch, feature_width), to unit vectors, (batch, dim)."""
+    """The paper's Φ: from features, (..., feature_width), to unit vectors, (..., dim).
+
+    It first subtracts the buffer `mean` and, with `normalise_features`, scales to length 1.
+    """
 
     mean: Tensor
 
@@ -21,5 +28,5 @@ class ImageProjection(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         features = features - self.mean
         if self.normalise_features:
-            features = normalize(features, dim=-1, eps=1e-6)
-        return normalize(self.projection(features).to(features.dtype), dim=-1, eps=1e-6)
+            features = unit(features)
+        return unit(self.projection(features).to(features.dtype))

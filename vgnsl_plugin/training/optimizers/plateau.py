@@ -1,4 +1,4 @@
-"""What `reduce_on_plateau` stands for in our configs."""
+"""The scheduler that `CaptionRun` puts in place of AllenNLP's `reduce_on_plateau`."""
 
 import math
 from typing import Any
@@ -13,7 +13,7 @@ from torch.optim.lr_scheduler import ReduceLROnPlateau
 
 @LearningRateScheduler.register("plateau")
 class Plateau(Wrapper):
-    """AllenNLP's own passes `verbose`, which torch no longer has.
+    """torch's `ReduceLROnPlateau`. AllenNLP's wrapper passes it `verbose`, which it has dropped.
 
     `mode` is ignored: the trainer signs the validation metric, so that higher is always better.
     """
@@ -25,6 +25,6 @@ class Plateau(Wrapper):
 
     def step(self, metric: float) -> None:
         plateau = self.lr_scheduler
-        if plateau.threshold_mode == "rel":  # torch's is a factor, and assumes a positive score
+        if plateau.threshold_mode == "rel":  # torch assumes a positive score here
             plateau.threshold = math.copysign(plateau.threshold, plateau.best)
         super().step(metric)

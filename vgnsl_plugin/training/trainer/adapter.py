@@ -29,6 +29,7 @@ class TrainerAdapter:
         self._best = Path(trainer._serialization_dir, "best.th")
 
     def add_callback(self, callback: TrainerCallback) -> None:
+        """Add a callback after the config's."""
         self.trainer._callbacks.append(callback)
 
     def complete_recovery(self, is_primary: bool) -> None:
@@ -48,9 +49,11 @@ class TrainerAdapter:
                 average.restore()
 
     def load_best(self) -> None:
+        """Give the model the best epoch's weights, if validation chose one."""
         if self._best.exists():
             self.trainer.model.load_state_dict(torch.load(self._best, map_location="cpu"))
 
     def save_best(self) -> None:
+        """Make the model's weights the ones that are archived."""
         with replacing(self._best) as partial:
             torch.save(self.trainer.model.state_dict(), partial)

@@ -13,7 +13,7 @@ from vgnsl_plugin.corpora.corpus import Corpus
 from vgnsl_plugin.parsers.storage import save_parser
 from vgnsl_plugin.training.data.loader import CaptionLoader, WithExtras, corpus_of
 from vgnsl_plugin.training.models.base import TreeModel
-from vgnsl_plugin.training.optimizers.fused_adam import FusedAdam, use_sparse_gradients
+from vgnsl_plugin.training.optimizers.fused_adam import FusedAdam
 from vgnsl_plugin.training.trainer import checks
 from vgnsl_plugin.training.trainer.adapter import TrainerAdapter
 from vgnsl_plugin.training.trainer.collapse import collapse_metrics
@@ -21,7 +21,10 @@ from vgnsl_plugin.training.trainer.collapse import collapse_metrics
 
 @TrainerCallback.register("caption_training")
 class CaptionTraining(TrainerCallback):
-    """Each epoch has a seed of its own, so that a resumed run ends as an unbroken one does."""
+    """Checks the run, calls the model's `prepare` and `finish`, and stores its parser.
+
+    It gives each epoch a seed of its own, so that a resumed run ends as an unbroken one does.
+    """
 
     _random_state: Optional[torch.Tensor] = None
 
@@ -37,23 +40,19 @@ class CaptionTraining(TrainerCallback):
         for loader in (trainer.data_loader, run.validation_loader):
             if isinstance(loader, CaptionLoader):
                 loader.with_images = model.uses_images
-        if not run.reads_gradients:
-            use_sparse_gradients(model, trainer.optimizer, lazy=not run.averages_weights)
+        if isinstance(trainer.optimizer, FusedAdam) and not run.reads_gradients:
+            trainer.optimizer.use_sparse_gradients(model, may_defer=not run.averages_weights)
 
         model.serialization_dir = self.serialization_dir
         model.start_training(self.corpus)
         trainer.data_loader = WithExtras(trainer.data_loader, model.batch_extras)
-        # Another loader might draw random numbers, which a resumed run would draw at another time.
-        is_ours = type(trainer.data_loader.loader) is CaptionLoader
-        if is_ours and isinstance(trainer.optimizer, FusedAdam):
-            trainer.optimizer.meanwhile = trainer.data_loader.prefetch
         model.epoch = run.first_epoch
         checks.check_metric_exists(run)
         self._begin_epoch(model, run.first_epoch)
         # A checkpoint holds only the primary process's state.
         if run.resumes_within_epoch and self._random_state is not None and not is_distributed():
             torch.set_rng_state(self._random_state)
-        gc.freeze()  # or the collector walks through every caption again and again
+        gc.freeze()  # keeps the garbage collector from walking through every caption again
 
     def on_epoch(self, trainer: GradientDescentTrainer, epoch: int, **_: Any) -> None:
         self._begin_epoch(trainer.model, epoch + 1)

@@ -39,7 +39,7 @@ def check_validation_data(run: TrainerAdapter) -> None:
 
 
 def check_steps(run: TrainerAdapter) -> None:
-    """Warn of a run under half as long as the model needs; a small corpus has short epochs."""
+    """Warn if the run has under half the steps that the model needs, as on a small corpus."""
     needed = run.trainer.model.steps_needed
     with suppress(TypeError):  # a lazy loader has no length
         steps = len(run.trainer.data_loader) * run.epochs // run.batches_per_step
@@ -51,7 +51,7 @@ def check_steps(run: TrainerAdapter) -> None:
 
 
 def check_metric_exists(run: TrainerAdapter) -> None:
-    """Try one batch, since AllenNLP would notice only after a whole epoch."""
+    """Refuse an unknown validation metric now. AllenNLP would do so after a whole epoch."""
     if run.validation_loader is None or run.tracked_metrics <= {"selection_score", "loss"}:
         return
     model = run.trainer.model.eval()
@@ -69,7 +69,7 @@ def _needs_gold_trees(metric: str) -> bool:
 
 
 def check_batch_counts(run: TrainerAdapter) -> None:
-    """AllenNLP ends an epoch when any process runs out, and drops what the others have left."""
+    """Refuse unequal numbers of batches: AllenNLP ends an epoch when any process runs out."""
     if not is_distributed():
         return
     for loader in (run.trainer.data_loader, run.validation_loader):

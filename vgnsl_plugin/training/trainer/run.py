@@ -10,7 +10,11 @@ from allennlp.common.util import is_distributed
 
 
 class CaptionRun(TrainModel):
-    """Completes the config, since `-o` replaces a list whole and keeps a type's other keys."""
+    """Mends a config that `-o` has changed, before `allennlp train` builds it.
+
+    It puts back the `caption_training` callback, and passes another optimiser's `max_grad_norm` on
+    to the trainer.
+    """
 
     @classmethod
     def from_params(cls, params: Params, **extras: Any) -> TrainModel:
@@ -45,7 +49,7 @@ def _type_of(block: Any) -> Any:
 
 
 def _adapt_optimisers(block: dict[str, Any]) -> None:
-    """In the trainer's block, and in those of a model's own stages."""
+    """Mend the optimiser and scheduler of this block, and of each block within it."""
     optimizer, scheduler = block.get("optimizer"), block.get("learning_rate_scheduler")
     is_ours = str(_type_of(optimizer)).endswith(("fused_adam", "FusedAdam"))
     if isinstance(optimizer, dict) and not is_ours and (norm := optimizer.pop("max_grad_norm", 0)):
