@@ -1,8 +1,7 @@
-"""VG-NSL+HI here, in the authors' code (ExplorerFreda/VGNSL) and in an earlier release.
+"""The pace of VG-NSL+HI here and in the authors' code (ExplorerFreda/VGNSL).
 
-All get the same captions, word list, batch size and dimensions. They take turns, each in a process
-of its own on one thread, and are timed in CPU time. --threads and a GPU go by the wall clock, so
-keep the machine idle for those.
+Both get the same captions, word list, batch size and dimensions. They take turns, each in a process
+of its own on one thread, and are timed in CPU time. A GPU is timed by the wall clock.
 """
 
 import argparse
@@ -21,6 +20,7 @@ import numpy as np
 from vgnsl_plugin.corpora.reading import read_corpus
 
 ROOT = Path(__file__).resolve().parents[1]
+CASES = ["vgnsl_hi_coco:coco_objects", "vgnsl_hi:flickr8k"]  # features 240 and 2,048 wide
 COLUMNS = {"training": "training, captions/s", "parsing": "parsing, captions/s", "memory": "MB"}
 
 
@@ -37,11 +37,6 @@ def measure(script: str, checkout: Path, **settings: Any) -> dict[str, Any]:
         if done.returncode:
             sys.exit(f"{script} failed:\n{done.stderr[-3000:]}")
         return json.loads(Path(folder, "figures.json").read_text())
-
-
-def ours(checkout: Path, config: str, **settings: Any) -> dict[str, Any]:
-    path = checkout / "training_configs" / f"{config}.jsonnet"
-    return measure("speed_ours.py", checkout, config=path, **settings)
 
 
 def copy_for_the_authors(data: Path, target: Path) -> None:
@@ -61,58 +56,47 @@ def spread(values: Any) -> str:
     return f"{median} ({low} to {high})"
 
 
-def compare(arguments: argparse.Namespace, **shared: Any) -> None:
-    sides = {config: (ROOT, config) for config in arguments.configs}
-    if arguments.earlier:
-        sides["vgnsl_hi, earlier release"] = arguments.earlier.resolve(), "vgnsl_hi"
-    rounds: dict[str, list[dict[str, Any]]] = {}
+def compare(config: str, data: Path, arguments: argparse.Namespace) -> None:
+    """Print the table's rows for one config and corpus."""
+    clock = "perf_counter" if arguments.device == "cuda" else "process_time"
+    shared = {"device": arguments.device, "clock": clock}
+    path = ROOT / "training_configs" / f"{config}.jsonnet"
+    ours, theirs = [], []
     with TemporaryDirectory() as copy:
         if arguments.authors:
-            copy_for_the_authors(arguments.data, Path(copy))
+            copy_for_the_authors(data, Path(copy))
         for _ in range(arguments.rounds):
-            for name, side in sides.items():
-                figures = ours(*side, threads=[1], rounds=1, **shared)
-                figures["training"] = figures["training"][0][0]
-                rounds.setdefault(name, []).append(figures)
+            ours.append(measure("speed_ours.py", ROOT, config=path, data=data, **shared))
             if arguments.authors:
-                Path(copy, "words.json").write_text(json.dumps(figures["words"]))
+                Path(copy, "words.json").write_text(json.dumps(ours[-1]["words"]))
                 settings = shared | {"data": copy, "batches": arguments.batches}
-                theirs = measure(
-                    "speed_authors.py", arguments.authors.resolve() / "src", **settings
-                )
-                rounds.setdefault("the authors' code", []).append(theirs)
-
-    first = arguments.configs[0]
-    print(f"| | {' | '.join(COLUMNS.values())} | {first}'s pace over this |\n|---|---|---|---|---|")
-    for name, runs in rounds.items():
-        cells = [spread([run[key] for run in runs]) for key in COLUMNS]
-        ratios = [a["training"] / b["training"] for a, b in zip(rounds[first], runs)]
-        print(f"| {name} | {' | '.join(cells)} | {'' if name == first else spread(ratios)} |")
+                source = arguments.authors.resolve() / "src"
+                theirs.append(measure("speed_authors.py", source, **settings))
+    ratios = [a["training"] / b["training"] for a, b in zip(ours, theirs)]
+    for name, runs, ratio in ((config, ours, ratios), ("the authors' code", theirs, [])):
+        if runs:
+            cells = [spread([run[key] for run in runs]) for key in COLUMNS]
+            print(
+                f"| {data.name} | {name} | {' | '.join(cells)} | {spread(ratio) if ratio else ''} |"
+            )
 
 
 def main() -> None:
     options = argparse.ArgumentParser(description=__doc__)
     add = options.add_argument
-    add("--data", required=True, type=Path, help="a folder of {train,dev}_{caps.txt,ims.npy}")
-    add("--configs", nargs="+", default=["vgnsl_hi_coco"], help="ours (default: vgnsl_hi_coco)")
+    add("--data", required=True, type=Path, help="has folders of {train,dev}_{caps.txt,ims.npy}")
+    add("--cases", nargs="+", default=CASES, metavar="CONFIG:FOLDER", help="default: %(default)s")
     add("--authors", type=Path, help="a checkout of ExplorerFreda/VGNSL")
-    add("--earlier", type=Path, help="a checkout of an earlier release, which runs vgnsl_hi")
-    add("--threads", type=int, help="instead, compare this many threads with one")
     add("--device", choices=["cpu", "cuda"], default="cpu")
-    add("--rounds", type=int, default=5)
-    add("--batches", type=int, default=8, help="the authors', after one to warm up (default: 8)")
+    add("--rounds", type=int, default=3)
+    add("--batches", type=int, default=5, help="the authors', after one to warm up (default: 5)")
     arguments = options.parse_args()
     if arguments.authors and not (arguments.authors / "src/model.py").is_file():
         options.error(f"{arguments.authors} has no src/model.py")
-    clock = "perf_counter" if arguments.threads or arguments.device == "cuda" else "process_time"
-    shared = {"data": arguments.data.resolve(), "device": arguments.device, "clock": clock}
-    if not arguments.threads:
-        return compare(arguments, **shared)
-    shared |= {"threads": [1, arguments.threads], "rounds": arguments.rounds}
-    paces = np.array(ours(ROOT, arguments.configs[0], **shared)["training"])
-    print(f"captions/s on 1 thread: {spread(paces[:, 0])}")
-    print(f"on {arguments.threads}: {spread(paces[:, 1])}")
-    print(f"ratio: {spread(paces[:, 1] / paces[:, 0])}")
+    print(f"| corpus | code | {' | '.join(COLUMNS.values())} | times the authors' pace |")
+    print("|---" * 6 + "|")
+    for config, _, folder in (case.partition(":") for case in arguments.cases):
+        compare(config, (arguments.data / folder).resolve(), arguments)
 
 
 if __name__ == "__main__":

@@ -14,9 +14,9 @@ from allennlp.models.archival import load_archive
 
 from tests.conftest import FIXTURES, ROOT
 from tests.support.commands import SMALL, allennlp, evaluate, metrics_of, train
+from tests.support.grammar import TINY
 from tests.support.interruptions import BATCHES, SETTINGS, STEP, die_at, weights
 from tests.support.witness import watch_vectors
-from tests.systems.grammar.test_training import TINY
 from vgnsl_plugin import load_parser
 from vgnsl_plugin.components import FusedAdam, ImageCaptionReader, Plateau
 from vgnsl_plugin.corpora.reading import read_corpus

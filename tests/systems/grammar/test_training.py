@@ -13,7 +13,7 @@ from allennlp.models.archival import load_archive
 
 from tests.support.commands import evaluate, metrics_of, predict, train
 from tests.support.grammar import CAPTIONS, DEMO, TINY, f1
-from tests.training.test_recovery import die_at, weights
+from tests.support.interruptions import die_at, weights
 from vgnsl_plugin import InputError, load_parser
 from vgnsl_plugin.evaluation.brackets import score_trees
 from vgnsl_plugin.experiments.runner import train_all
