@@ -49,7 +49,7 @@ class TorchVgnslParser(VgnslParser):
             check_shapes({key: np.atleast_1d(stored)}, **{key: tuple(tensor.shape) or (1,)})
             tensor.copy_(torch.tensor(stored).view_as(tensor))
         stored = self.arrays.get("probe")
-        if stored is not None and not np.allclose(self._probe(), stored, 0.02, 0.02, True):
+        if stored is not None and np.linalg.norm(self._probe() - stored) > 0.01:
             cause = f"was trained with other code for the pair scorer {name!r} than is installed"
             raise UnavailableKind(cause)
 
@@ -60,9 +60,11 @@ class TorchVgnslParser(VgnslParser):
 
     @torch.no_grad()
     def _probe(self) -> np.ndarray:
-        words = torch.tensor(self.arrays["embedding"][None, :8])
-        derivation = self._network(words, torch.tensor([words.size(1)]), torch.zeros(1, 8))
-        return derivation.log_probabilities.numpy()
+        """The scores of a few pairs of words, and the vector of a tree over those words."""
+        words = torch.tensor(self.arrays["embedding"][:8])
+        scores = self._network.score(unit(words[:-1]), unit(words[1:]))
+        root = self._network(words[None], torch.tensor([len(words)]), torch.zeros(1, 8)).parents
+        return torch.cat([unit(scores), unit(root[0, -1])]).numpy()
 
     @torch.no_grad()
     def _decode(
