@@ -141,7 +141,7 @@ def assert_encodes(name, photo, expected, **options):
     """The features are as expected, also when made again from the corpus's record."""
     encoder = Encoder(str(name), device="cpu", **options)
     corpus = save(photo.with_name("corpus.json"), record_text({"splits": {}, **encoder.describe()}))
-    for found in (next(encoder.encode_batches([[photo]]))[0], encode_photos([photo], corpus)):
+    for found in (encoder.encode_files([photo])[0], encode_photos([photo], corpus)):
         np.testing.assert_allclose(
             found, expected.detach(), atol=1e-4 * expected.abs().max().item()
         )
@@ -196,7 +196,7 @@ def test_a_transformers_model_keeps_its_own_computation(tmp_path, photo, kind):
     strips = [tmp_path / f"{width}.png" for width in (1, 3, 9000)]
     for strip in strips:
         Image.new("RGB", (int(strip.stem), 3), "red").save(strip)
-    features, failures = next(Encoder(str(tmp_path)).encode_batches([strips]))
+    features, failures = Encoder(str(tmp_path)).encode_files(strips)
     assert not failures and np.allclose(features, features[0], atol=1e-5)
 
     state = model.state_dict()

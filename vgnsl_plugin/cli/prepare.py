@@ -18,7 +18,6 @@ _SPLITS = ("train", "dev", "test")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """The options of `vgnsl prepare`."""
     parser.add_argument("captions", help="caption file, Multi30K task folder or image folder")
     parser.add_argument("--images", metavar="FOLDER", help="default: the captions' folder")
     parser.add_argument(

@@ -20,10 +20,9 @@ def encode_photos(
     """
     model = Encoder.from_record(read_record(corpus), corpus, encoder)
     paths = [Path(photos)] if isinstance(photos, str | os.PathLike) else list(map(Path, photos))
-    batches = [paths[i : i + model.batch_size] for i in range(0, len(paths), model.batch_size)]
-    rows = [np.zeros((0, model.width), np.float32)]
-    for batch, (features, failures) in zip(batches, model.encode_batches(batches)):
-        for index, cause in failures.items():
-            raise InputError(batch[index], cause)
-        rows.append(features)
-    return rows[1][0] if isinstance(photos, str | os.PathLike) else np.concatenate(rows)
+    features = np.zeros((len(paths), model.width), np.float32)
+    for start in range(0, len(paths), 512):  # decoded photos take far more memory than features
+        features[start : start + 512], failures = model.encode_files(paths[start : start + 512])
+        for row, cause in failures.items():
+            raise InputError(paths[start + row], cause)
+    return features[0] if isinstance(photos, str | os.PathLike) else features

@@ -1,9 +1,9 @@
 """Photos to feature vectors."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import chain, pairwise
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -96,20 +96,16 @@ class Encoder:
         batch = torch.stack(pixels).to(self.device, memory_format=torch.channels_last)
         return self._network(batch).cpu().numpy()
 
-    def encode_batches(
-        self, batches: Iterable[Sequence[Path]]
-    ) -> Iterator[tuple[np.ndarray, dict[int, str]]]:
-        """Each batch's features, and why any of its photos failed; those rows are zero."""
-        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-            started = (pool.map(self._load, batch) for batch in batches)
-            # Looking one batch ahead lets the threads decode it while the network runs.
-            for loading, _ in pairwise(chain(started, [iter(())])):
-                loaded: dict[int, Any] = dict(enumerate(loading))
-                failures = {row: item for row, item in loaded.items() if isinstance(item, str)}
-                features = np.zeros((len(loaded), self.width), np.float32)
-                if rows := [row for row in loaded if row not in failures]:
-                    features[rows] = self.encode([loaded[row] for row in rows])
-                yield features, failures
+    def encode_files(self, paths: Sequence[Path]) -> tuple[np.ndarray, dict[int, str]]:
+        """A float32 row for each photo, and why any failed; those rows are zero."""
+        features, failures = np.zeros((len(paths), self.width), np.float32), {}
+        with ThreadPoolExecutor(torch.get_num_threads()) as pool:  # decodes while the network runs
+            loaded = enumerate(pool.map(self._load, paths))
+            while batch := dict(islice(loaded, self.batch_size)):
+                failures |= {row: item for row, item in batch.items() if isinstance(item, str)}
+                if rows := [row for row in batch if row not in failures]:
+                    features[rows] = self.encode([batch[row] for row in rows])
+        return features, failures
 
     def _load(self, path: Path) -> Any:
         try:

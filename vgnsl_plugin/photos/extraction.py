@@ -2,11 +2,10 @@
 
 import hashlib
 import json
-import zipfile
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from zipfile import BadZipFile
 
 import numpy as np
 from tqdm import tqdm
@@ -51,43 +50,31 @@ def extract(
     Finished parts are kept in `work`, each named by a hash of its photos and the encoder. A later
     run reuses those whose hash is unchanged.
     """
-    size = encoder.batch_size
-    step = size * _BATCHES_IN_A_PART
+    step = encoder.batch_size * _BATCHES_IN_A_PART
     features = np.zeros((len(photos), encoder.width), np.float16)
     failures: dict[int, str] = {}
-    pending: dict[Path, range] = {}
-    for start in range(0, len(photos), step):
-        rows = range(start, min(start + step, len(photos)))
-        part = work / f"{_fingerprint(photos[start : rows.stop], encoder)}-{start}.npz"
-        try:
-            with np.load(part) as saved:
-                features[rows] = saved["features"]
-                failures |= zip(saved["failed"].tolist(), saved["causes"].tolist())
-        except (OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile):
-            pending[part] = rows
-
-    starts = [start for rows in pending.values() for start in rows[::size]]
-    results = zip(starts, encoder.encode_batches(photos[start : start + size] for start in starts))
-    done = len(photos) - sum(map(len, pending.values()))
-    with tqdm(desc="encoding", total=len(photos), initial=done, unit="photo", mininterval=1) as bar:
-        for part, rows in pending.items():
-            failed: dict[int, str] = {}
-            for start, (batch, causes) in islice(results, len(rows[::size])):
-                if not (np.abs(batch) <= np.finfo(np.float16).max).all():
-                    cause = "gives NaN or huge features; its weights are damaged or untrained"
-                    raise InputError(f"encoder {encoder.name!r}", cause)
-                features[start : start + size] = batch
-                failed |= {start + index: cause for index, cause in causes.items()}
-                bar.update(len(batch))
-            with replacing(part) as partial, partial.open("wb") as file:
-                np.savez(file, features=features[rows], failed=[*failed], causes=[*failed.values()])
-            failures |= failed
+    with tqdm(desc="encoding", total=len(photos), unit="photo", mininterval=1) as bar:
+        for start in range(0, len(photos), step):
+            some = photos[start : start + step]
+            facts = json.dumps([encoder.describe(), step, [_state(photo) for photo in some]])
+            part = work / f"{hashlib.sha256(facts.encode()).hexdigest()[:32]}.npz"
+            features[start : start + step], causes = _stored_or_encoded(part, some, encoder)
+            failures |= {start + row: cause for row, cause in causes.items()}
+            bar.update(len(some))
     return features, failures
 
 
-def _fingerprint(photos: list[Path], encoder: "Encoder") -> str:
-    facts = [encoder.describe(), encoder.batch_size, [_state(photo) for photo in photos]]
-    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:32]
+def _stored_or_encoded(part: Path, photos: list[Path], encoder: "Encoder") -> tuple[Any, dict]:
+    with suppress(OSError, ValueError, EOFError, KeyError, BadZipFile), np.load(part) as saved:
+        return saved["features"], dict(zip(saved["failed"].tolist(), saved["causes"].tolist()))
+    features, failed = encoder.encode_files(photos)
+    if not (np.abs(features) <= np.finfo(np.float16).max).all():
+        cause = "gives NaN or huge features; its weights are damaged or untrained"
+        raise InputError(f"encoder {encoder.name!r}", cause)
+    features = features.astype(np.float16)
+    with replacing(part) as partial, partial.open("wb") as file:
+        np.savez(file, features=features, failed=[*failed], causes=[*failed.values()])
+    return features, failed
 
 
 def _state(photo: Path) -> tuple[object, ...]:
