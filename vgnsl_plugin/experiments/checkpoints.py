@@ -1,4 +1,4 @@
-"""From one epoch of a finished run to a parser, or to a whole archive."""
+"""Choosing an epoch of a finished run without gold trees, and making its parser or archive."""
 
 import shutil
 import tempfile
@@ -18,6 +18,8 @@ from allennlp.models import Model
 from allennlp.models.archival import archive_model
 
 from vgnsl_plugin.corpora.corpus import Corpus
+from vgnsl_plugin.evaluation import agreement
+from vgnsl_plugin.experiments.plans import Row, Section
 from vgnsl_plugin.experiments.runs import Run
 from vgnsl_plugin.files import InputError, replacing
 from vgnsl_plugin.parsers.base import Parser
@@ -28,6 +30,22 @@ from vgnsl_plugin.training.models.base import TreeModel
 from vgnsl_plugin.training.trainer.callback import finish_model
 
 Checkpoint = tuple[Run, int]  # a run and one of its epochs
+
+
+def select(runs: list[Run], row: Row, section: Section) -> tuple[list[Checkpoint], dict]:
+    """One checkpoint of each run, and their self-F1 scores if there are several runs."""
+    epochs, scores = [run.summary["best_epoch"] for run in runs], {}
+    if row.epoch:
+        epochs = [min(row.epoch, run.summary["epochs"]) for run in runs]  # a run may stop early
+    if len(runs) > 1 and (row.choose == "self_f1" or section.kind == "tuning"):
+        spans = [[run.spans(e + 1) for e in range(run.summary["epochs"])] for run in runs]
+        pairwise = agreement.agreement_of(spans)
+        scores["windowed_self_f1"] = agreement.windowed_self_f1(pairwise, section.window)
+        if row.choose == "self_f1":
+            epochs = [index + 1 for index in agreement.choose_checkpoints(pairwise)[0]]
+    if len(runs) > 1 and not row.decoding:  # the recorded trees come from the usual decoder
+        scores["self_f1"] = agreement.self_f1([run.spans(e) for run, e in zip(runs, epochs)])
+    return list(zip(runs, epochs)), scores
 
 
 def parser_at(run: Run, epoch: int, decoding: dict[str, Any] | None = None) -> Parser:

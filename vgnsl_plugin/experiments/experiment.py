@@ -10,11 +10,10 @@ from pathlib import Path
 from allennlp.common import Params
 from tqdm import tqdm
 
-from vgnsl_plugin.experiments.checkpoints import Checkpoint, export
+from vgnsl_plugin.experiments.checkpoints import Checkpoint, export, select
 from vgnsl_plugin.experiments.plans import Plan, Row, Section
 from vgnsl_plugin.experiments.runs import Run, plan_runs
 from vgnsl_plugin.experiments.scoring import add_concreteness, scores_of
-from vgnsl_plugin.experiments.selection import select
 from vgnsl_plugin.experiments.typesetting import Record
 from vgnsl_plugin.files import InputError
 from vgnsl_plugin.trees.tree import Tree

@@ -129,7 +129,6 @@ def escape_markdown(text: str) -> str:
 
 
 def to_markdown(table: Table) -> str:
-    """A pipe table."""
     lines = [[escape_markdown(cell) for cell in row] for row in (table.header, *table.rows)]
     lines.insert(1, ["---"] * len(table.header))
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
