@@ -2,7 +2,8 @@
 
 import tarfile
 import zipfile
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -20,18 +21,18 @@ def read_members(path: Path, names: Collection[str]) -> dict[PurePosixPath, byte
             found = (child for child in path.iterdir() if child.name in names)
             return {PurePosixPath(child.name): child.read_bytes() for child in found}
         with open(path, "rb") as file:
-            if file.peek(10).startswith(ZIP_START):
-                return _from_zip(file, names, path)
             files, total = {}, 0
-            with decompressed(file) as stream, tarfile.open(fileobj=stream, mode="r|") as archive:
-                for member in archive:
-                    name, total = PurePosixPath(member.name), total + member.size
-                    _check_size(path, member.name, total)
-                    if name.name in names and member.isfile():
-                        files[name] = archive.extractfile(member).read()  # type: ignore[union-attr]
-                while stream.read(1 << 20):  # gzip checks its checksum only at the very end
-                    pass
+            limit = _ALWAYS_ALLOWED + _MOST_GROWTH * path.stat().st_size
+            for name, size, read in _members(file):
+                if (total := total + size) > limit and path.is_file():
+                    cause = f"is too large to be a model: with {name} it unpacks to"
+                    advice = "If you trust it, unpack it and name the folder"
+                    raise InputError(path, f"{cause} {total / 1e6:,.0f} MB. {advice}")
+                if PurePosixPath(name).name in names:
+                    files[PurePosixPath(name)] = read()
             return files
+    except RuntimeError as error:  # a zip with a password, or a compression that Python lacks
+        raise InputError(path, f"can't be unpacked: {error}") from None
     except (*READ_ERRORS, tarfile.TarError) as error:
         if reason := getattr(error, "strerror", None):
             raise InputError(path, f"can't be read: {reason}") from None
@@ -39,22 +40,15 @@ def read_members(path: Path, names: Collection[str]) -> dict[PurePosixPath, byte
         raise InputError(path, cause) from None
 
 
-def _from_zip(file: Any, names: Collection[str], path: Path) -> dict[PurePosixPath, bytes]:
-    with zipfile.ZipFile(file) as archive:
-        members = {PurePosixPath(name.replace("\\", "/")): name for name in archive.namelist()}
-        total = 0
-        for member in archive.infolist():
-            _check_size(path, member.filename, total := total + member.file_size)
-        try:
-            return {at: archive.read(name) for at, name in members.items() if at.name in names}
-        except RuntimeError as error:  # a password, or a compression method that Python lacks
-            raise InputError(path, f"can't be unpacked: {error}") from None
-
-
-def _check_size(path: Path, member: str, total: int) -> None:
-    if path.is_file() and total > _ALWAYS_ALLOWED + _MOST_GROWTH * path.stat().st_size:
-        raise InputError(
-            path,
-            f"is too large to be a model: with {member} it unpacks to {total / 1e6:,.0f} MB. If "
-            "you trust it, unpack it and name the folder",
-        )
+def _members(file: Any) -> Iterator[tuple[str, int, Callable[[], bytes]]]:
+    """The name and unpacked size of each file in a zip or a tar, and a function that reads it."""
+    if file.peek(10).startswith(ZIP_START):
+        with zipfile.ZipFile(file) as zipped:
+            for info in zipped.infolist():
+                yield info.filename.replace("\\", "/"), info.file_size, partial(zipped.read, info)
+        return
+    with decompressed(file) as stream, tarfile.open(fileobj=stream, mode="r|") as archive:
+        for member in filter(tarfile.TarInfo.isfile, archive):
+            yield member.name, member.size, archive.extractfile(member).read  # type: ignore[union-attr]
+        while stream.read(1 << 20):  # gzip checks its checksum only at the very end
+            pass
