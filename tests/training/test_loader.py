@@ -10,7 +10,7 @@ from vgnsl_plugin.components import (
     ImageCaptionReader,
 )
 from vgnsl_plugin.corpora.corpus import Corpus
-from vgnsl_plugin.training.data.controls import with_full_stops
+from vgnsl_plugin.training.data.loader import with_full_stops
 
 
 def test_the_loader_gives_the_batches_that_allennlp_would_collate():

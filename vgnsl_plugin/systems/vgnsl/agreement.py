@@ -26,22 +26,26 @@ def parser_agrees(parser: EasyFirstParser, dim: int) -> bool:
     papers = {"hidden.weight": (size, 2 * dim), "hidden.bias": (size,), "output.weight": (1, size)}
     if shapes != papers:
         return False
-    return _agree(lambda: _compare(deepcopy(parser).eval(), None, dim, _SHAPES[1]))
+    return _agree(lambda: _compare(deepcopy(parser).eval(), None, dim, _SHAPES[1]), 1e-5)
 
 
 def step_agrees(parser: EasyFirstParser, matcher: Matcher, dim: int) -> bool:
     """Whether they also give the whole training step, with its gradients."""
     parts = deepcopy(parser).train(), deepcopy(matcher).train()
-    return _agree(lambda: (pair for shape in _SHAPES for pair in _compare(*parts, dim, shape)))
+    return _agree(
+        lambda: (pair for shape in _SHAPES for pair in _compare(*parts, dim, shape)), 1e-3
+    )
 
 
-def _agree(results: Callable[[], Iterator[tuple[Tensor, Tensor]]]) -> bool:
+def _agree(results: Callable[[], Iterator[tuple[Tensor, Tensor]]], tolerance: float) -> bool:
     """Three tries, since rounding may tip a merge or a hinge that stands on its edge."""
+    exact = torch.backends.mkldnn.flags(enabled=False, allow_tf32=None)  # whatever the user has set
     # Changed code may not take these inputs at all. If it is at fault, the first batch will say so.
-    with torch.random.fork_rng(devices=[]), torch.enable_grad(), suppress(Exception):
+    with exact, torch.random.fork_rng(devices=[]), torch.enable_grad(), suppress(Exception):
         torch.default_generator.manual_seed(0)
-        tries = (all((a - b).norm() <= 1e-3 * a.norm() for a, b in results()) for _ in range(3))
-        return any(tries)
+        for _ in range(3):
+            if all((a - b).norm() <= tolerance * a.norm() for a, b in results()):
+                return True
     return False
 
 

@@ -15,7 +15,6 @@ from allennlp.data import DataLoader, DatasetReader, Instance, Vocabulary
 from vgnsl_plugin.corpora.corpus import Corpus
 from vgnsl_plugin.files import InputError
 from vgnsl_plugin.text.words import PADDING
-from vgnsl_plugin.training.data.controls import with_full_stops, with_text_features
 from vgnsl_plugin.training.data.fields import CaptionMetadata, WordsField
 from vgnsl_plugin.training.data.vocabulary import word_list_of
 from vgnsl_plugin.training.settings import check_range
@@ -97,6 +96,7 @@ class CaptionLoader(DataLoader):
         """
         if not 0 < image_fraction <= 1:
             raise ConfigurationError(f"image_fraction must be in (0, 1], not {image_fraction}")
+        check_range(0, 1, full_stop_share=full_stop_share)
         corpus = reader.read_corpus(data_path)
         generator = np.random.default_rng(torch.initial_seed())
         if image_fraction < 1:
@@ -107,7 +107,10 @@ class CaptionLoader(DataLoader):
             images, groups = np.unique(corpus.image_rows, return_inverse=True)
             corpus = replace(corpus, image_rows=generator.permutation(images)[groups])
         if text_features:
-            corpus = with_text_features(corpus)
+            from vgnsl_plugin.corpora import text_vectors  # slow to import
+
+            features = text_vectors.text_features(corpus.captions)
+            corpus = replace(corpus, features=features, image_rows=np.arange(len(corpus)))
         if full_stop_share:
             corpus = with_full_stops(corpus, full_stop_share, generator)
         options = batch_size, shuffle, by_length, min_length, max_length
@@ -186,6 +189,16 @@ class WithExtras:
     def __iter__(self) -> Iterator[dict[str, Any]]:
         for batch in self.loader:
             yield batch | self.extras(np.array([caption.index for caption in batch["captions"]]))
+
+
+def with_full_stops(corpus: Corpus, share: float, generator: np.random.Generator) -> Corpus:
+    """Append "." to random captions that lack it, until at least `share` of all end in one."""
+    captions = list(corpus.captions)
+    lacking = [index for index, tokens in enumerate(captions) if tokens and tokens[-1] != "."]
+    surplus = max(0, len(lacking) - round((1 - share) * len(captions)))
+    for index in generator.permutation(lacking)[:surplus].tolist():
+        captions[index] = [*captions[index], "."]
+    return replace(corpus, captions=captions, trees=None)
 
 
 def corpus_of(loader: DataLoader) -> Corpus:
