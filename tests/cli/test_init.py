@@ -43,9 +43,7 @@ def test_a_missing_requirement_gives_the_install_lines(monkeypatch, origin, expe
     installed = [SimpleNamespace(read_text=lambda name: json.dumps(origin))]
     monkeypatch.setattr(installation.metadata, "distributions", lambda name: installed)
     installation.require("training", "json")
-    for version, apart in [((3, 10), False), ((3, 11), True)]:
-        monkeypatch.setattr(installation, "sys", SimpleNamespace(version_info=version))
-        with pytest.raises(InputError, match="training: needs not_installed,") as raised:
-            installation.require("training", "json", "not_installed")
-        assert expected in str(raised.value)
-        assert ("--no-deps allennlp==2.10.1" in str(raised.value)) == apart
+    with pytest.raises(InputError, match="training: needs not_installed,") as raised:
+        installation.require("training", "json", "not_installed")
+    assert expected in str(raised.value)
+    assert "--no-deps allennlp==2.10.1" in str(raised.value)

@@ -191,7 +191,7 @@ def test_a_pipe_gives_the_lines_that_a_file_would(monkeypatch):
     assert piped(monkeypatch, data) == ["café", "", "b\x0cc", "", "end"]
     with pytest.raises(InputError, match="standard input, line 2: is not utf-8"):
         piped(monkeypatch, "é\n".encode() + b"caf\xe9\n")
-    with pytest.raises(InputError, match="standard input, line 3: is not utf-8"):
+    with pytest.raises(InputError, match="standard input, line 3: has a NUL"):
         piped(monkeypatch, b"a\nb\nc\0")
 
 

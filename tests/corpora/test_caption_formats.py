@@ -207,6 +207,7 @@ def test_columns_can_be_named(tmp_path):
     [
         ("", "holds no captions"),
         ("image,caption\n", "holds no captions"),
+        ("image,caption\n1.jpg,\n2.jpg,\n", "holds no captions"),
         ('image,caption\n1.jpg,"a b\n2.jpg,c d"\n', "line 2: a quote opens a cell"),
         ("caption,image\na, b,1.jpg\nc d,2.jpg\n", "line 2: has 3 cells for 2 columns"),
         ("image,caption\n1.00027E+09,a b\n", "line 2: the image id 1.00027E"),
@@ -219,7 +220,7 @@ def test_columns_can_be_named(tmp_path):
         ('["a b", [[0, 1]]]\n["a b", [[0, 2]]]\n', "line 2: .0, 2. is not an inclusive span"),
         ('["a b c", [[0, 1], [1, 2]]]\n', "line 1: the span .1, 2. crosses"),
         pytest.param("[" * 100_000, "nested too deeply", id="deep"),
-        ("```\nimage,caption\n1.jpg,a\n2.jpg,b\n```\n", "line 5: has 1 cells for 2"),
+        ("```\nimage,caption\n1.jpg,a\n2.jpg,b\n```\n", "Markdown code fence"),
         ("Bild;Beschreibung\n1.jpg;a b\n2.jpg;c d\n", "line 1: may be a header"),
         ("1.jpg#0\ta b\nstray words\n2.jpg#0\tc d\n", "line 2: doesn't start with an image"),
     ],

@@ -71,6 +71,8 @@ def test_parquet(tmp_path):
         (b"1", "hay"),
         (b"2", ""),
     ]
+    packed = save(tmp_path / "a.parquet.gz", gzip.compress(path.read_bytes()))
+    assert streamed(packed) == streamed(path)
     with pytest.raises(InputError, match="row 1: the caption 7 is not text"):
         streamed(path, caption_column="key")
     with pytest.raises(InputError, match="can't be read as Parquet"):
@@ -229,7 +231,7 @@ def test_a_code_page_must_be_named(tmp_path, capsys, command):
         ("a", "id,caption\n", {"format": "lines"}, [(1, "id,caption")]),
         ("a.csv", "", {}, []),
         ("a", "1.jpg#0\ta dog\n2.jpg b", {}, [("1.jpg#0", "a dog"), ("2.jpg", "b")]),
-        ("a", "Prompt\tKind\na dog\tx y\n", {}, [(1, "a dog")]),
+        ("a", "Prompt\tKind\n \na dog\tx y\n", {}, [(1, "a dog")]),
         (
             "a.csv",
             "Export\n\nurl,alt\nu,a big dog\nv,a cat\n",

@@ -9,16 +9,16 @@ import json
 import re
 import sys
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import islice, repeat
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from vgnsl_plugin.cli.caption_options import add_source_options, source_of
 from vgnsl_plugin.cli.parser_options import add_language_option, language_for, load_spacy
-from vgnsl_plugin.files import InputError, stream_lines
+from vgnsl_plugin.files import InputError
 from vgnsl_plugin.parsers.base import Parser
 from vgnsl_plugin.parsers.loading import load_parser
 from vgnsl_plugin.text.tokenizer import tokenize
@@ -27,11 +27,9 @@ from vgnsl_plugin.trees.notation import to_json, to_paper_brackets
 from vgnsl_plugin.trees.page import to_page
 from vgnsl_plugin.trees.text_art import to_text
 from vgnsl_plugin.trees.tree import Tree
-from vgnsl_plugin.trees.tree_files import stream_trees
 
 _PICTURES = ("text", "svg", "html")
 _CONTROL = re.compile("[\0-\t\v-\x1f\x7f-\x9f]")  # a terminal would obey these
-_GOLD_BATCH = 2048
 _MOST_TOKENS_AS_TEXT = 2000  # the drawing grows with the square of the length
 _LEGENDS = {
     "confidence": "Any number on a phrase is the parser's confidence in it.",
@@ -44,14 +42,6 @@ class _Record(NamedTuple):
     concreteness: list[float | None] | None
     gold: Tree | None
     fields: dict[str, Any]
-
-
-class _Batch(NamedTuple):
-    """Sentences, each with its gold tree or None, and the fields that JSON Lines adds for it."""
-
-    sentences: Sequence[Sequence[str]]
-    golds: Iterable[Tree | None]
-    fields: Iterable[dict[str, Any]]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -78,89 +68,73 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from tqdm import tqdm
+
     parser = load_parser(arguments.model, arguments.language or "en")
-    language = language_for(parser, arguments.language)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
-    shades = _shades(arguments)
-    batches = _gold(arguments) if arguments.gold else _captions(arguments, language)
-    records = _records(parser, batches, shades, arguments.shade is not None)
+    shades = {*_LEGENDS} if arguments.format == "jsonl" else set()
+    if arguments.format in _PICTURES:
+        shades = {*_LEGENDS} if arguments.shade == "both" else {arguments.shade or "confidence"}
+    quiet = sys.stdout.isatty() or not sys.stderr.isatty()
+    parsed = tqdm(
+        _parsed(parser, arguments), unit=" sentences", delay=2, leave=False, disable=quiet
+    )
+    records = _shaded(parsed, parser, shades, arguments.shade is not None)
     for text in _output(records, arguments, shades):
         sys.stdout.write(_CONTROL.sub("\ufffd", text) + "\n")
     sys.stdout.flush()
 
 
-def _shades(arguments: argparse.Namespace) -> set[str]:
-    if arguments.format not in _PICTURES:
-        return {*_LEGENDS} if arguments.format == "jsonl" else set()
-    return {*_LEGENDS} if arguments.shade == "both" else {arguments.shade or "confidence"}
-
-
-def _gold(arguments: argparse.Namespace) -> Iterator[_Batch]:
-    if arguments.caption_column:
-        raise InputError("--gold", "reads a file of trees, which has no --caption-column")
-    lines = stream_lines(arguments.file, arguments.encoding)
-    trees = (tree for _, tree in stream_trees(lines, arguments.file))
-    while golds := list(islice(trees, _GOLD_BATCH)):
-        fields = ({"gold_constituents": tree.spans} for tree in golds)
-        yield _Batch([tree.tokens for tree in golds], golds, fields)
-
-
-def _captions(arguments: argparse.Namespace, language: str) -> Iterator[_Batch]:
+def _parsed(parser: Parser, arguments: argparse.Namespace) -> Iterator[_Record]:
     from vgnsl_plugin.corpora.formats import stream_batches
     from vgnsl_plugin.tables.writers import as_json
     from vgnsl_plugin.text.offsets import split_with_offsets
 
-    if not arguments.tokenized:
-        load_spacy(arguments)
-    split = str.split if arguments.tokenized else partial(tokenize, language=language)
     source, batch = source_of(arguments.file, arguments), None
+    split: Any = partial(tokenize, language=language_for(parser, arguments.language))
+    if arguments.gold or arguments.tokenized:
+        source.format, split = "trees" if arguments.gold else source.format, str.split
+    else:
+        load_spacy(arguments)
     for batch in stream_batches(source):
         words, starts, ends = split_with_offsets([caption.text for caption in batch], split)
-        fields: list[dict[str, Any]] = [{} for _ in batch]
-        if arguments.format == "jsonl":
-            offsets = zip(starts.tolist(), ends.tolist())
-            for own, caption, tokens in zip(fields, batch, words):
+        offsets = zip(starts.tolist(), ends.tolist())
+        golds = [caption.tree if arguments.gold else None for caption in batch]
+        sentences = [gold.tokens if gold else tokens for gold, tokens in zip(golds, words)]
+        parser.check_language(sentences)
+        for caption, gold, tree in zip(batch, golds, parser.parse(sentences)):
+            fields: dict[str, Any] = {"gold_constituents": gold.spans} if gold else {}
+            if arguments.format == "jsonl" and not gold:
                 if source.file.format != "lines":
-                    own["id"] = json.loads(as_json(caption.id))
+                    fields["id"] = json.loads(as_json(caption.id))
                 if caption.item is not None:
-                    own["item"] = caption.item
-                own["offsets"] = [*islice(offsets, len(tokens))]
-        yield _Batch(words, repeat(None), fields)
+                    fields["item"] = caption.item
+                fields["offsets"] = [*islice(offsets, len(tree.tokens))]
+            yield _Record(tree, None, gold, fields)
+        sys.stdout.flush()  # the next batch may be long in coming
     if not batch and source.file.format != "lines":
-        raise InputError(
-            arguments.file, "holds no captions; to parse lines, use --input-format lines"
-        )
+        raise InputError(arguments.file, "holds no captions; --input-format lines reads any text")
 
 
-def _records(
-    parser: Parser, batches: Iterable[_Batch], shades: set[str], warn_if_missing: bool
+def _shaded(
+    records: Iterable[_Record], parser: Parser, shades: set[str], warn_if_missing: bool
 ) -> Iterator[_Record]:
-    from tqdm import tqdm
-
+    """The records with the values that `shades` names, and no others."""
     missing = shades & {*_LEGENDS}
-    quiet = sys.stdout.isatty() or not sys.stderr.isatty()
-    with tqdm(unit=" sentences", delay=2, leave=False, disable=quiet) as progress:
-        for sentences, golds, fields in batches:
-            parser.check_language(sentences)
-            for tree, gold, own in zip(parser.parse(sentences), golds, fields):
-                concreteness = None
-                if "concreteness" in shades:
-                    concreteness = [parser.concreteness(token) for token in tree.tokens]
-                    if any(value is not None for value in concreteness):
-                        missing.discard("concreteness")
-                if tree.confidences is not None:
-                    missing.discard("confidence")
-                    if "confidence" not in shades:
-                        labelled = tree.label_confidences and []  # None would drop the labels
-                        tree = replace(tree, confidences=None, label_confidences=labelled)
-                yield _Record(tree, concreteness, gold, own)
-            progress.update(len(sentences))
-            sys.stdout.flush()  # the next batch may be long in coming
-    if warn_if_missing and missing:
-        warnings.warn(
-            f"the model gave no {' and no '.join(sorted(missing))} to shade by", stacklevel=1
-        )
+    for tree, concreteness, gold, fields in records:
+        if "concreteness" in shades:
+            concreteness = [parser.concreteness(token) for token in tree.tokens]
+            if any(value is not None for value in concreteness):
+                missing.discard("concreteness")
+        if tree.confidences is not None:
+            missing.discard("confidence")
+            if "confidence" not in shades:
+                labelled = tree.label_confidences and []  # None would drop the labels
+                tree = replace(tree, confidences=None, label_confidences=labelled)
+        yield _Record(tree, concreteness, gold, fields)
+    if warn_if_missing and (lacking := " and no ".join(sorted(missing))):
+        warnings.warn(f"the model gave no {lacking} to shade by", stacklevel=1)
 
 
 def _output(

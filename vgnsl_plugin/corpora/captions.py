@@ -60,10 +60,12 @@ class CaptionFile:
 
     @property
     def has_names(self) -> bool:
+        """Whether the captions name their images."""
         return any(caption.image for caption in self.captions)
 
     @property
     def splits(self) -> list[str]:
+        """The splits that the captions belong to, in their order."""
         return list(dict.fromkeys(caption.split for caption in self.captions if caption.split))
 
     def skip(self, reason: str, items: Sequence[object]) -> None:

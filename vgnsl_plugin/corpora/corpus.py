@@ -12,7 +12,8 @@ class Features(Protocol):
     """Image features, one row an image, read from disk on demand."""
 
     @property
-    def width(self) -> int: ...
+    def width(self) -> int:
+        """The length of a row."""
 
     def __len__(self) -> int: ...
 

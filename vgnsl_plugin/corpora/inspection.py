@@ -14,6 +14,7 @@ from vgnsl_plugin.text.words import normalise
 
 
 def word_counts(corpus: Corpus) -> Counter[str]:
+    """How often each word occurs, in the form that a vocabulary holds."""
     counts: Counter[str] = Counter()
     for token, count in Counter(chain.from_iterable(corpus.captions)).items():
         counts[normalise(token)] += count
@@ -21,6 +22,7 @@ def word_counts(corpus: Corpus) -> Counter[str]:
 
 
 def describe_text(corpus: Corpus, knows: Callable[[str], bool]) -> dict[str, Any]:
+    """The figures of `vgnsl check`. `knows` tells the words of the vocabulary."""
     lengths = np.array(list(map(len, corpus.captions)))
     each = np.unique(corpus.image_rows, return_counts=True)[1]
     counts = word_counts(corpus)
@@ -66,4 +68,5 @@ def duplicates(digests: Iterable[tuple[str, bytes]]) -> list[list[str]]:
 
 
 def digest(data: bytes) -> bytes:
+    """A fingerprint by which to find identical images."""
     return hashlib.sha1(data, usedforsecurity=False).digest()

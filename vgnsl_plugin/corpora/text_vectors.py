@@ -28,6 +28,7 @@ class TextFeatures:
         return self.vectors.shape[0]
 
     def take(self, rows: np.ndarray) -> np.ndarray:
+        """Those rows, dense: (len(rows), width)."""
         return self.vectors[rows].toarray().astype(np.float32, copy=False)
 
 

@@ -12,6 +12,7 @@ from vgnsl_plugin.files.errors import InputError, PathLike
 from vgnsl_plugin.files.opening import opened
 
 _BLOCK = 1 << 17
+_ADVICE = "if it is undamaged text, name its encoding with --encoding (`encoding`), such as cp1252"
 _LINE_END = re.compile("\r\r\n|\r\n|\r")  # the first was converted for Windows twice
 
 
@@ -52,7 +53,8 @@ def decoded(
         errors = "strict" if strict else "replace"
         for text in codecs.iterdecode(chain([first], chunks), encoding, errors):
             if "\0" in text:
-                raise UnicodeDecodeError("utf-8", text.encode(), text.encode().index(0), 0, "")
+                line += text.count("\n", 0, text.index("\0"))
+                raise InputError(source, f"has a NUL character; {_ADVICE}", line)
             is_json = not limit and text.lstrip().startswith(("{", "["))  # often one long line
             limit = limit or (limits.MAX_TEXT_LENGTH if is_json else limits.MAX_LINE_LENGTH)
             if sum(map(len, partial)) + len(re.split("[\r\n]", text, maxsplit=1)[0]) > limit:
@@ -69,8 +71,7 @@ def decoded(
     except UnicodeError as error:
         if isinstance(error, UnicodeDecodeError):
             line += error.object.count(b"\n", 0, error.start)
-        cause = f"is not {encoding} text; if it is text, name its encoding with --encoding"
-        raise InputError(source, f"{cause} (`encoding`), such as cp1252", line) from None
+        raise InputError(source, f"is not {encoding} text; {_ADVICE}", line) from None
     if last := "".join(partial).removesuffix("\x1a"):  # Windows' `copy` appends a Ctrl-Z
         yield last
 

@@ -6,7 +6,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from vgnsl_plugin.trees import layout
-from vgnsl_plugin.trees.layout import Drawable
+from vgnsl_plugin.trees.tree import Tree
 
 _FONT = 15
 _SMALL_FONT = 11
@@ -26,6 +26,7 @@ class Picture(NamedTuple):
     height: float
 
     def to_svg(self) -> str:
+        """The whole SVG document."""
         width, height = round(self.width), round(self.height)
         return (
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
@@ -36,10 +37,7 @@ class Picture(NamedTuple):
 
 
 def to_svg(
-    tree: Drawable,
-    *,
-    concreteness: Sequence[float | None] | None = None,
-    gold: Drawable | None = None,
+    tree: Tree, *, concreteness: Sequence[float | None] | None = None, gold: Tree | None = None
 ) -> str:
     """The tree as an SVG document, with phrases shaded by confidence if it has any.
 
@@ -49,9 +47,8 @@ def to_svg(
     return picture(tree, concreteness, gold).to_svg()
 
 
-def picture(
-    tree: Drawable, concreteness: Sequence[float | None] | None, gold: Drawable | None
-) -> Picture:
+def picture(tree: Tree, concreteness: Sequence[float | None] | None, gold: Tree | None) -> Picture:
+    """What `to_svg` draws, as a part that can be stacked with others."""
     if gold is None:
         return _draw(tree, concreteness, None)
     missed, extra = (sum(layout.differing(a, b)) for a, b in ((gold, tree), (tree, gold)))
@@ -80,9 +77,7 @@ def _heading(text: str) -> Picture:
     return Picture(_text(_MARGIN, 24, text, style), _width(text, 13) + 2 * _MARGIN, 26)
 
 
-def _draw(
-    tree: Drawable, concreteness: Sequence[float | None] | None, other: Drawable | None
-) -> Picture:
+def _draw(tree: Tree, concreteness: Sequence[float | None] | None, other: Tree | None) -> Picture:
     words = [layout.visible(token) for token in tree.tokens]
     widths = [max(_width(word, _FONT) + 14, 36) for word in words]
     edges = list(accumulate(widths, initial=float(_MARGIN)))

@@ -1,23 +1,10 @@
 """Where the nodes of a drawn tree go. Words stand on one line, with the phrases above them."""
 
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
 
-
-class Drawable(Protocol):
-    """What a picture needs of a `Tree`."""
-
-    tokens: Sequence[str]
-    spans: list[tuple[int, int]]
-    confidences: list[float] | None
-    labels: list[tuple[str, int, int]] | None
-    label_confidences: list[float] | None
-
-    def nodes(self) -> list[tuple[str, int, int]]: ...
-
-    def walk(self, spans: Sequence[tuple[int, int]]) -> Iterator[tuple[str, int]]: ...
+from vgnsl_plugin.trees.tree import Tree
 
 
 @dataclass(slots=True)
@@ -29,12 +16,12 @@ class Node:
     children: list["Node"] = field(default_factory=list)
 
 
-def drawn_spans(tree: Drawable) -> list[tuple[int, int]]:
+def drawn_spans(tree: Tree) -> list[tuple[int, int]]:
     """The tree's spans and, in a labelled parse, its one-word phrases."""
     return [(start, end) for _, start, end in tree.nodes()]
 
 
-def place(tree: Drawable, centres: Sequence[float]) -> list[Node]:
+def place(tree: Tree, centres: Sequence[float]) -> list[Node]:
     """The node of each drawn span, given where each word's centre is."""
     spans = drawn_spans(tree)
     nodes = [Node() for _ in spans]
@@ -52,7 +39,7 @@ def place(tree: Drawable, centres: Sequence[float]) -> list[Node]:
     return nodes
 
 
-def captions(tree: Drawable) -> list[str]:
+def captions(tree: Tree) -> list[str]:
     """What is written on each span: its labels, else its confidence, else nothing."""
     if tree.labels:
         names: dict[tuple[int, int], list[str]] = {}
@@ -64,7 +51,7 @@ def captions(tree: Drawable) -> list[str]:
     return [""] * len(tree.spans)
 
 
-def differing(tree: Drawable, other: Drawable | None) -> list[bool]:
+def differing(tree: Tree, other: Tree | None) -> list[bool]:
     """For each drawn span, whether the other tree lacks it. One-word phrases never differ."""
     if other is not None and len(other.tokens) != len(tree.tokens):
         raise ValueError(f"one tree has {len(tree.tokens)} tokens, the other {len(other.tokens)}")

@@ -53,6 +53,7 @@ class RawTree:
 
 
 def scan(lines: Iterable[str], source: PathLike) -> Iterator[RawTree]:
+    """Each bracketed tree as it is written. Notes and markup between trees are skipped."""
     numbered = enumerate(lines, 1)
     heading: tuple[int, str] | None = None
     started = False

@@ -8,10 +8,7 @@ from vgnsl_plugin.trees.tree import Tree
 
 
 def to_text(
-    tree: Tree,
-    *,
-    concreteness: Sequence[float | None] | None = None,
-    against: Tree | None = None,
+    tree: Tree, *, concreteness: Sequence[float | None] | None = None, against: Tree | None = None
 ) -> str:
     """The tree with its labels or confidences; a star marks each phrase that `against` lacks.
 

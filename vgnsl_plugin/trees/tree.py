@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from vgnsl_plugin.trees.drawing import to_svg
 from vgnsl_plugin.trees.escaping import escape
 
 PHRASE_LABEL, WORD_LABEL = "X", "XX"
@@ -77,6 +76,8 @@ class Tree:
 
     def _repr_svg_(self) -> str:
         """The picture that a notebook shows."""
+        from vgnsl_plugin.trees.drawing import to_svg
+
         return to_svg(self)
 
 

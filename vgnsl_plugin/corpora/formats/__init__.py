@@ -24,7 +24,7 @@ READERS = {
 _BY_EXTENSION = {".csv": "table", ".tsv": "table", ".parquet": "parquet", ".tar": "tar"}
 _BY_EXTENSION |= {".tgz": "tar", ".json": "jsonl", ".jsonl": "jsonl", ".ndjson": "jsonl"}
 _BY_EXTENSION |= {".trees": "trees", ".mrg": "trees", ".ptb": "trees"}
-_COMPRESSED = (".gz", ".bz2", ".xz", ".zip")
+_COMPRESSED = (".gz", ".gzip", ".bz2", ".xz", ".zip", ".snappy")
 _CHARACTERS_A_BATCH = 1 << 19
 
 
@@ -99,7 +99,7 @@ def _format_by_content(source: Source) -> str:
             return "jsonl"
         if lines.are_named(head):
             return "flickr"
-        if source.caption_column or source.image_column or source.id_column:
+        if source.named_columns:
             return "table"
         return "trees" if lines.are_trees(head) else "table" if tables.are_rows(head) else "lines"
 

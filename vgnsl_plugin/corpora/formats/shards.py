@@ -1,9 +1,12 @@
 """The binary formats of large data sets: Parquet tables, and WebDataset's tar files."""
 
+import io
 import json
+import shutil
 import tarfile
 from collections.abc import Iterator
 from itertools import chain, groupby, islice
+from tempfile import TemporaryFile
 from typing import Any
 
 from vgnsl_plugin.corpora.captions import Caption
@@ -21,7 +24,11 @@ def read_parquet(source: Source) -> Iterator[Caption]:
     import pyarrow.parquet as pq
 
     try:
-        with pq.ParquetFile(source.path, buffer_size=1 << 20, pre_buffer=False) as file:
+        with opened(source.path) as stream, TemporaryFile() as unpacked:
+            if source.is_pipe or not isinstance(stream, io.BufferedReader):
+                shutil.copyfileobj(stream, unpacked)  # Parquet is read from its end
+            place = unpacked if unpacked.tell() else source.path
+            file = pq.ParquetFile(place, buffer_size=1 << 20, pre_buffer=False)
             leaves = {column.path for column in file.schema}
             types = {field.name: field.type for field in file.schema_arrow}
 
@@ -31,8 +38,7 @@ def read_parquet(source: Source) -> Iterator[Caption]:
                     rows = zip(*(batch.column(name).to_pylist() for name in names))
                     yield from ((None, dict(zip(names, row))) for row in rows)
 
-            told = [source.caption_column, source.image_column, source.id_column]
-            ids = matching("id|.*_id", types) + [name for name in told if name]
+            ids = matching("id|.*_id", types) + source.named_columns
             photos = [n for n in types if "binary" in str(types[n]) and f"{n}.path" not in leaves]
             light = [name for name in types if name in ids or name not in photos]
             if not (head := [record for _, record in islice(records(light, HEAD), HEAD)]):

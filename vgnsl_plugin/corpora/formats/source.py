@@ -36,6 +36,8 @@ class Source:
 
     def __post_init__(self) -> None:
         self.file = self.file or CaptionFile(self.path, "", encoding=self.encoding)
+        told = (self.caption_column, self.image_column, self.id_column)
+        self.named_columns = [name for name in told if name]
         self.is_pipe = not (self.path.is_file() or self.path.is_dir())
         self.lines_arrived = 0
         self._blocks = text_blocks(self.path, self.encoding)

@@ -29,14 +29,14 @@ class _Layout(NamedTuple):
 
 
 def are_rows(head: list[str]) -> bool:
-    """Whether lines are a table though nothing says so. Prompts hold commas too, so it is hard."""
+    """Whether lines are plainly a table's rows, and not prompts that hold commas."""
     if not (layout := _header(head, [])):
         return any(_has_images(_split(head, separator)) for separator in _SEPARATORS) or most(
             re.match(r"\d+\t", line) for line in head
         )
     separator, names, start = layout
     rows = _split(head[start:], separator)
-    if len(names) == 1 or _has_images(rows):
+    if len(names) == 1 or _has_images(rows) or most(is_image(row[0]) for row in rows):
         return len(names) > 1
     is_first = not any(head[: start - 1]) and f"{separator} " not in head[start - 1]
     prose = most(len(" ".join(row).split()) > len(row) + 1 for row in rows)
@@ -50,8 +50,9 @@ def read(source: Source) -> Iterator[Caption]:
     head = source.head()
     if not any(map(str.strip, head)):
         return iter(())
-    told = [source.caption_column, source.image_column, source.id_column]
-    layout = _header(head, [name for name in told if name]) or _without_header(head, source)
+    if head[0].startswith("```"):
+        raise InputError(source.path, "starts with a Markdown code fence; remove those lines", 1)
+    layout = _header(head, source.named_columns) or _without_header(head, source)
     separator, names, start = layout
     keys = list(map(columns.column_key, names))
     if repeated := [key for key in keys if keys.count(key) > 1]:
@@ -144,7 +145,8 @@ def _records(
                 raise InputError(source.path, cause, number)
             cells = [*before, last.rstrip().rstrip(separator)]
         elif not cells[0].strip() and not "".join(cells).strip():
-            if chosen.id:  # without ids, an empty row keeps its place, which is what identifies it
+            # Without ids, a row of empty cells keeps its place, which is what identifies it.
+            if chosen.id or len(cells) < width:
                 continue
             cells = [""] * width
         elif len(cells) < needed:
