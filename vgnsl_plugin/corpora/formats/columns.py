@@ -100,11 +100,11 @@ def captions_of(
         identifier = _field(record, id_key) if id_key else number
         if type(identifier) is dict and "path" in identifier:  # a Hugging Face image
             identifier = identifier["path"] or number
-        image = _field(record, image_key) if image_key else None
+        image = _field(record, image_key) if image_key and source.needs_images else None
         image = image if image is None or type(image) is str else _as_name(image)
         split = split_key and split_name(str(_field(record, split_key) or "")) or None
         value = _field(record, keys[0]) if len(keys) == 1 else [_field(record, k) for k in keys]
-        if type(value) is str and value.isascii() and not value.startswith("["):
+        if type(value) is str and value.isascii() and value[:1] != "[":
             yield Caption(value, line, image, split, identifier)
             continue
         try:

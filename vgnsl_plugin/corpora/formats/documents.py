@@ -55,13 +55,15 @@ def _values(source: Source) -> _Values:
     lines, is_first = source.lines(), True
     for number, text in enumerate(lines, 1):
         try:
-            values = [(number, _DECODER.decode(text))]
+            value, end = _DECODER.raw_decode(text := text.lstrip(" \t"))
         except (ValueError, RecursionError):
-            if is_first and text.strip():
-                text = joined(chain([text], lines), source.path)
-            values = _values_in(text, number, source)
-        yield from values
-        is_first = is_first and not values
+            end = 0
+        if end and not text[end:].strip():
+            yield number, value
+        elif text.strip():
+            text = joined(chain([text], lines), source.path) if is_first and not end else text
+            yield from _values_in(text, number, source)
+        is_first = is_first and text.isspace()
 
 
 def _values_in(text: str, line: int, source: Source) -> list[tuple[int, Any]]:

@@ -70,6 +70,7 @@ def _read_metadata(source: Source, names: list[str], read_file: _Reader) -> Iter
     if len(set(folders)) < len(names):
         raise InputError(source.path, "has two metadata files in one folder; name one of them")
     found, nearest = [], {}
+    source = replace(source, needs_images=True)
     for name, folder in zip(names, folders):
         for caption in read_file(replace(source, path=source.path / name)):
             if caption.id == caption.image:

@@ -1,5 +1,6 @@
 """A caption file with the user's options. It is read once, so it may be a pipe."""
 
+import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -18,7 +19,7 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\r\n|\r\n|\n|\r)|[^\r\n]+")
 class Source:
     """The options are those of the command line. Reading notes what it learns in `file`.
 
-    Unless `needs_images`, doubt about which column names the images is no error.
+    Unless `needs_images`, a table's images are not read, so doubt about them is no error.
     """
 
     path: Path
@@ -56,7 +57,8 @@ class Source:
             yield from lines
 
     def _read_block(self) -> bool:
-        lines = _LINE.findall(next(self._blocks, ""))
+        block = next(self._blocks, "")
+        lines = _LINE.findall(block) if "\r\r\n" in block else list(io.StringIO(block, newline=""))
         self._waiting += lines
         self.lines_arrived += len(lines)
         return bool(lines)
