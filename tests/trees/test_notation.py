@@ -6,7 +6,7 @@ import nltk
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.trees.test_tree_files import spans_of
+from tests.support.nltk_trees import spans_of
 from vgnsl_plugin import Tree, load_parser
 from vgnsl_plugin.trees.escaping import escape
 from vgnsl_plugin.trees.notation import to_hierplane, to_paper_brackets

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support.nltk_trees import spans_of
 from tests.support.scenes import lines, save
 from vgnsl_plugin.cli import main
 from vgnsl_plugin.files import InputError, limits
@@ -23,15 +24,6 @@ def phrases(children):
 
 
 TREES = phrases(st.recursive(WORDS.map(lambda word: nltk.Tree("T", [word])), phrases, max_leaves=6))
-
-
-def spans_of(tree):
-    leaves = tree.treepositions("leaves")
-    covered = (
-        [index for index, leaf in enumerate(leaves) if leaf[: len(node)] == node]
-        for node in tree.treepositions()
-    )
-    return {(inside[0], inside[-1] + 1) for inside in covered if len(inside) > 1}
 
 
 def unlabelled(tree):

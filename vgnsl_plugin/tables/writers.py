@@ -46,11 +46,7 @@ def to_arrow(schema: Schema, columns: Columns, ids: Any) -> Any:
         table = {"id": pa.array(_take(ids.to_pylist(), rows), ids.type)}
     for name, kind in schema.items():
         values = _listed(columns[name]) if get_args(kind) else columns[name]
-        if kind is float:  # Arrow's own search for NaN imports pandas
-            values = np.asarray(values, float)
-            table[name] = pa.array(values, mask=np.isnan(values))
-        else:
-            table[name] = pa.array(values, kinds[kind], from_pandas=kind is int)
+        table[name] = pa.array(values, kinds[kind], from_pandas=True)  # so NaN is null
     return pa.table(table)
 
 
