@@ -250,8 +250,10 @@ def test_a_code_page_must_be_named(tmp_path, capsys, command):
         ("a.csv", f'id,text\n1,"{"x" * 200_000}"\n', {}, [("1", "x" * 200_000)]),
         ("a.jsonl", '{"text": "a", "b": {"c": "d"}}', {"caption_column": "b.c"}, [(1, "d")]),
         ("a.jsonl", '{"text": "a", "boxes": [{"name": "b c"}]}', {}, [(1, "a")]),
+        ("a.csv", "prompt\na hen, text, logo\nb, c", {}, [(1, "a hen, text, logo"), (2, "b, c")]),
+        ("a.csv", "prompt,n\na | text | b,1\nc | d,2", {}, [(1, "a | text | b"), (2, "c | d")]),
     ],
-    ids=range(13),
+    ids=range(15),
 )
 def test_layouts(tmp_path, name, text, options, expected):
     assert streamed(save(tmp_path / name, text), **options) == expected

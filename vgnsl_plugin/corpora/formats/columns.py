@@ -73,7 +73,9 @@ def choose_columns(head: list[Record], source: Source) -> Columns:
     images = told(source.image_column) or matching("file_name", names)
     others = [name for name in names if name not in captions + matching(CAPTION_KEY, names)]
     photos, usual = holding(is_photo_name, others), matching(IMAGE_KEY, others)
-    images = images or matching(IMAGE_KEY, photos) or photos or usual or holding(is_image, others)
+    images = images or matching(IMAGE_KEY, photos) or photos or usual
+    if not images and not ids and len(urls := holding(is_image, others)) == 1:
+        images = urls
     if len(images) > 1 and source.needs_images:
         raise doubt("image", images)
     splits = matching("split", names)

@@ -16,6 +16,7 @@ from vgnsl_plugin.files import InputError, limits
 
 _SEPARATORS = "\t|;,"
 _KNOWN_KEY = f"{CAPTION_KEY}|{IMAGE_KEY}|id|url|split"
+_ROW_KEY = "id|url|image.*|file.*"
 _ID = re.compile(r"\S*\d\S*")
 _LINES_IN_A_CELL = 1000
 
@@ -66,27 +67,33 @@ def read(source: Source) -> Iterator[Caption]:
 
 
 def _header(head: list[str], told: list[str]) -> _Layout | None:
-    """The line that names the most columns that we know or were told, if only titles precede it."""
+    """The first line that names the most columns that we know or were told."""
     told = [re.escape(columns.column_key(name)) for name in told if not name.isdecimal()]
-    best, most_known = None, 0.0
+    filled = [(number, line) for number, line in enumerate(head, 1) if line.strip(" \t|;,")]
+    candidates = []
     for separator in _SEPARATORS:
         widths: list[int] = []  # of the lines above
-        for number, line in enumerate(head, 1):
-            row = next(iter(_split([line], separator)), [])
+        for (number, line), (_, below) in zip(filled, [*filled[1:], (0, separator)]):
+            (row,) = _split([line], separator)
             if len(row) > 1 and any(map(is_image, row)):
                 break
             known = matching("|".join([_KNOWN_KEY, *told]), row)
             has_captions = matching("|".join([CAPTION_KEY, *told]), row)
-            is_short = len(row) > 1 and all(len(name.split()) < 3 for name in row)
-            # A line like those above it is a row of data that happens to hold such a word.
-            stands_out = len(row) not in widths or len(row) == 1 and len(widths) < 4
-            stands_out |= len(known) > 1 and len(known) == len(row)
-            score = len(known) + (len(row) > 1) / 2
-            if known and (has_captions or is_short) and stands_out and score > most_known:
+            is_tight = f"{separator} " not in line
+            if len(row) == 1:
+                fits = bool(has_captions) and len(widths) < 5
+            else:
+                # A line like those above it, or like a prompt, is data that holds such a word.
+                stands_out = not widths or is_tight and len(row) not in widths
+                stands_out |= known == row or bool(has_captions and matching(_ROW_KEY, row))
+                is_short = all(len(name.split()) < 3 for name in row)
+                fits = stands_out and separator in below and bool(has_captions or is_short)
+            if known and fits:
                 names = [name or str(position) for position, name in enumerate(row, 1)]
-                best, most_known = _Layout(separator, names, number), score
-            widths += [sum(map(bool, row))] * bool(row)
-    return best
+                rank = -len(known), len(row) == 1, not is_tight, number
+                candidates.append((rank, _Layout(separator, names, number)))
+            widths.append(sum(map(bool, row)))
+    return min(candidates)[1] if candidates else None
 
 
 def _without_header(head: list[str], source: Source) -> _Layout:
