@@ -1,6 +1,8 @@
 """Imports point one way, and what everyone runs stays light."""
 
 import ast
+import subprocess
+import sys
 
 import pytest
 
@@ -45,6 +47,60 @@ def test_imports_point_down():
             if upward or forbidden:
                 wrong.append(f"{path.relative_to(ROOT)} imports {'.'.join([top, *rest])}")
     assert not wrong
+
+
+def test_no_test_file_imports_another():
+    wrong = [
+        f"{path.relative_to(ROOT)} imports {'.'.join(name)}"
+        for path in (ROOT / "tests").rglob("*.py")
+        for name in imported_by(path)
+        if name[0] == "tests" and any(part.startswith("test_") for part in name)
+    ]
+    assert not wrong
+
+
+# The libraries are imported first, since they change much of this themselves.
+IMPORT_EVERYTHING = """
+import csv, importlib, logging, os, pkgutil, random, signal, sys, warnings
+for name in sys.argv[1:]:
+    importlib.import_module(name)
+import numpy, torch
+libraries = {name: m for name, m in sys.modules.items() if name != "__main__"}
+
+def state():
+    found = {
+        f"{name}.{key}": id(value)
+        for name, module in libraries.items()
+        for key, value in list(vars(sys.modules[name]).items())
+        if type(value) in (type, type(state), int, bool) and not key.startswith("_")
+    }
+    return found | {
+        "csv": csv.field_size_limit(),
+        "environment": dict(os.environ),
+        "blocked modules": [name for name, module in sys.modules.items() if module is None],
+        "logging": (logging.root.level, [*logging.root.handlers]),
+        "random": (random.getstate(), torch.get_rng_state().tolist()),
+        "signals": [signal.getsignal(s) for s in (signal.SIGINT, signal.SIGTERM, signal.SIGPIPE)],
+        "sys": (sys.getrecursionlimit(), [*sys.path], [*sys.meta_path], sys.excepthook),
+        "torch": (torch.get_num_threads(), torch.get_default_dtype(), torch.is_grad_enabled()),
+        "numpy": numpy.geterr(),
+        "warnings": [*warnings.filters],
+    }
+
+before = state()
+import vgnsl_plugin
+for module in pkgutil.walk_packages(vgnsl_plugin.__path__, "vgnsl_plugin."):
+    importlib.import_module(module.name)
+after = state()
+print(*(key for key in before if before[key] != after.get(key)))
+"""
+
+
+def test_importing_changes_nothing_outside_the_package():
+    names = {".".join(name[:-1] or name) for p in PACKAGE.rglob("*.py") for name in imported_by(p)}
+    libraries = sorted(name for name in names if not name.startswith("vgnsl_plugin"))
+    command = [sys.executable, "-c", IMPORT_EVERYTHING, *libraries]
+    assert subprocess.check_output(command, text=True).split() == []
 
 
 def test_a_blank_pipeline_finds_the_factory_and_imports_nothing_heavy():
