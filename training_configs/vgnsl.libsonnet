@@ -6,6 +6,7 @@
     hidden_dim: 128,  // of the network that scores a pair
     margin: 0.2,  // of the matching loss and of the reward
     head_initial_weight: 0,  // λ in equation 3
+    // Also head_direction: 'initial' (the default), 'final', or 'auto' to choose from the captions.
     // 'released' is what the authors' code, and so the paper's tables, computed.
     // 'printed' is what the paper's equations say.
     objective: 'released',

@@ -14,7 +14,7 @@ from vgnsl_plugin.components import CaptionLoader, CaptionVocabulary, ImageCapti
 from vgnsl_plugin.systems.vgnsl.easy_first import MlpParser
 from vgnsl_plugin.systems.vgnsl.embedding import WordEmbedding
 from vgnsl_plugin.systems.vgnsl.matcher import Matcher
-from vgnsl_plugin.systems.vgnsl.reinforce import Reinforce
+from vgnsl_plugin.systems.vgnsl.reinforce import Merges, Reinforce
 from vgnsl_plugin.systems.vgnsl.steps import compiled_step, readable_step
 
 ORACLE = json.loads((FIXTURES / "oracle" / "training_step.json").read_text())
@@ -71,7 +71,9 @@ class System(torch.nn.Module):
         return self.parser, self.encoder, self.embedding
 
     def rewarded(self, step):
-        rewards, batch = self.reinforce.reward(step.matching).detach(), len(step.positions)
+        (_, concreteness, right, left), batch = step.matching, len(step.positions)
+        merges = Merges(concreteness, left, right, step.positions, [], "initial")
+        rewards = self.reinforce.reward(merges).detach()
         matching = step.matching.loss / batch
         policy = self.reinforce.policy_loss(step.log_probabilities, rewards) / batch
         losses = {"matching_loss": matching, "policy_loss": policy, "loss": matching + policy}

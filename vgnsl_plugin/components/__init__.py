@@ -17,7 +17,7 @@ from vgnsl_plugin.systems.vc_pcfg.model import VcPcfg
 from vgnsl_plugin.systems.vgnsl.easy_first import EasyFirstParser
 from vgnsl_plugin.systems.vgnsl.matcher import Matcher
 from vgnsl_plugin.systems.vgnsl.model import Vgnsl
-from vgnsl_plugin.systems.vgnsl.reinforce import Reinforce
+from vgnsl_plugin.systems.vgnsl.reinforce import Merges, Reinforce
 from vgnsl_plugin.training.data.fields import Batch
 from vgnsl_plugin.training.data.loader import CaptionLoader
 from vgnsl_plugin.training.data.reader import ImageCaptionReader

@@ -14,6 +14,13 @@ def check_range(lowest: float, highest: float = math.inf, /, **values: float | N
             raise ConfigurationError(f"{key} must be {wanted}, not {value}")
 
 
+def check_positive(**values: float | None) -> None:
+    """Refuse, by its keyword, any value but None that is 0 or less."""
+    for key, value in values.items():
+        if value is not None and not value > 0:
+            raise ConfigurationError(f"{key} must be more than 0, not {value}")
+
+
 def check_choice(choices: Collection[str], /, **values: str) -> None:
     """Refuse, by its keyword, any value that is not one of the choices."""
     for key, value in values.items():

@@ -26,6 +26,7 @@ class Matching(NamedTuple):
     loss: Tensor
     concreteness: Tensor  # Shape: (batch, merges); of the parent, and 0 in the padding
     right_abstractness: Tensor  # of the right child
+    left_abstractness: Tensor | None = None  # only a head-final reward needs it
 
 
 def released_matching(
@@ -58,7 +59,7 @@ def released_matching(
         for vectors in (derivation.parents, derivation.lefts, derivation.rights)
     )
     loss = (parents + lefts + rights).sum()
-    return Matching(loss, contrast(derivation.parents, concreteness_term), rights)
+    return Matching(loss, contrast(derivation.parents, concreteness_term), rights, lefts)
 
 
 def printed_matching(
@@ -86,7 +87,8 @@ def printed_matching(
 
     abstractness = contrast(constituents, abstractness_term) * exists
     concreteness = contrast(derivation.parents, concreteness_term) * real
-    return Matching(abstractness.sum(), concreteness, abstractness[:, :merges])
+    rights, lefts = abstractness[:, :-1].chunk(2, dim=1)
+    return Matching(abstractness.sum(), concreteness, rights, lefts)
 
 
 OBJECTIVES = {"released": released_matching, "printed": printed_matching}

@@ -17,15 +17,16 @@ from vgnsl_plugin.systems.vgnsl.easy_first import EasyFirstParser
 from vgnsl_plugin.systems.vgnsl.embedding import WordEmbedding
 from vgnsl_plugin.systems.vgnsl.matcher import Matcher
 from vgnsl_plugin.systems.vgnsl.parser import MARKERS, VgnslParser
-from vgnsl_plugin.systems.vgnsl.reinforce import Reinforce
+from vgnsl_plugin.systems.vgnsl.reinforce import Merges, Reinforce
 from vgnsl_plugin.systems.vgnsl.steps import compiled_step, readable_step
 from vgnsl_plugin.systems.vgnsl.torch_parser import TorchVgnslParser, describe_scorer
 from vgnsl_plugin.systems.vgnsl.word_concreteness import sample_negatives, word_concreteness
 from vgnsl_plugin.text.words import FIRST_WORD, PADDING
 from vgnsl_plugin.training.data.fields import Batch
+from vgnsl_plugin.training.head_direction import HEAD_DIRECTIONS, choose_head_direction
 from vgnsl_plugin.training.metrics import from_all_processes
 from vgnsl_plugin.training.models.base import TreeModel
-from vgnsl_plugin.training.settings import check_choice, check_range
+from vgnsl_plugin.training.settings import check_choice, check_positive, check_range
 from vgnsl_plugin.trees.tree import Tree
 
 logger = logging.getLogger(__name__)
@@ -63,6 +64,7 @@ class Vgnsl(TreeModel):
         compiled: bool = True,
         precision: str = "float32",
         word_vector_encoding: Optional[str] = None,
+        head_direction: str = "initial",
         parser: Lazy[EasyFirstParser] = Lazy(EasyFirstParser),  # noqa: B008
         matcher: Lazy[Matcher] = Lazy(Matcher),  # noqa: B008
         reinforce: Lazy[Reinforce] = Lazy(Reinforce),  # noqa: B008
@@ -73,6 +75,8 @@ class Vgnsl(TreeModel):
         check_range(0, margin=margin, head_initial_weight=head_initial_weight)
         check_choice(("constituents", "root"), caption_vector=caption_vector)
         check_choice(("float32", "bfloat16", "auto"), precision=precision)
+        check_choice(HEAD_DIRECTIONS, head_direction=head_direction)
+        check_positive(embedding_deviation=embedding_deviation, word_vector_dim=word_vector_dim)
         frozen_dim = word_vector_dim if word_vectors else 0
         if frozen_dim >= embedding_dim:
             raise ConfigurationError("embedding_dim must be larger than word_vector_dim")
@@ -112,7 +116,17 @@ class Vgnsl(TreeModel):
         self.register_buffer("concreteness", torch.full((self.words.size,), torch.nan))
         self.register_buffer("negative_images", torch.zeros(_NEGATIVES, embedding_dim))
         self.register_buffer("negative_phrases", torch.zeros(_NEGATIVES, embedding_dim))
+        # What "auto" chooses is kept with the weights, since evaluation's loss depends on it.
+        is_final = torch.tensor(head_direction == "final")
+        self.register_buffer("heads_are_final", is_final, persistent=head_direction == "auto")
+        self._head_direction = head_direction
+        if head_direction != "initial" and not self.reinforce.head_initial_weight:
+            logger.warning("head_direction has no effect while model.head_initial_weight is 0.")
         self._loss_sums = np.zeros(3)  # matching, policy, batches
+
+    @property
+    def uses_regions(self) -> bool:  # type: ignore[override]
+        return self.matcher.uses_regions
 
     def prepare(self, corpus: Corpus) -> None:
         assert corpus.features is not None
@@ -123,6 +137,8 @@ class Vgnsl(TreeModel):
             self.matcher.mean.copy_(torch.as_tensor(total / len(rows)))
         if self._word_vectors:
             self._freeze_vectors(self._word_vectors)
+        if self._head_direction == "auto":
+            self.heads_are_final.fill_(choose_head_direction(corpus.captions) == "final")
         self.matcher.prepare(corpus)
 
     def _freeze_vectors(self, path: str) -> None:
@@ -156,7 +172,11 @@ class Vgnsl(TreeModel):
             step = compiled_step(*arguments, self._dtype)
         else:
             step = readable_step(*arguments)
-        rewards = self.reinforce.reward(step.matching).detach()
+        _, concreteness, right, left = step.matching
+        tokens = [caption.tokens for caption in batch.captions]
+        direction = "final" if self.heads_are_final else "initial"
+        merges = Merges(concreteness, left, right, step.positions, tokens, direction)
+        rewards = self.reinforce.reward(merges).detach()
         policy_loss = self.reinforce.policy_loss(step.log_probabilities, rewards)
         if self.training:
             self._loss_sums += (
@@ -201,7 +221,8 @@ class Vgnsl(TreeModel):
 
     def build_parser(self) -> VgnslParser:
         scorer, matcher = self.easy_first, self.matcher
-        tensors = dict(self.named_buffers(recurse=False), feature_mean=matcher.mean)
+        names = "concreteness", "negative_images", "negative_phrases"
+        tensors = {name: getattr(self, name) for name in names} | {"feature_mean": matcher.mean}
         trained = self.embedding.state_dict()["weight"]  # which takes any deferred Adam steps
         tensors["embedding"] = torch.cat([self.embedding.frozen, trained], dim=1)
         if self._scorer:

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from vgnsl_plugin.systems.vgnsl.easy_first import EasyFirstParser
 from vgnsl_plugin.systems.vgnsl.matcher import Matcher, Matching
-from vgnsl_plugin.systems.vgnsl.matching_kernel import RIGHT_CHILD, match_trees
+from vgnsl_plugin.systems.vgnsl.matching_kernel import LEFT_CHILD, RIGHT_CHILD, match_trees
 from vgnsl_plugin.systems.vgnsl.tree_kernels import backpropagate, sample_trees
 from vgnsl_plugin.text.words import PADDING
 
@@ -88,8 +88,8 @@ class _Kernels(torch.autograd.Function):
         positions, log_probabilities, cosines, nodes, record = sample_trees(*arrays, *batch)
         abstract, concrete, d_cosines = match_trees(cosines, nodes, lengths, np.float32(margin))
         ctx.saved = left, right, (*arrays, lengths, record), d_cosines
-        results = positions, log_probabilities, abstract.sum(), concrete, abstract[RIGHT_CHILD]
-        outputs = tuple(map(torch.as_tensor, results))
+        matching = abstract.sum(), concrete, abstract[RIGHT_CHILD], abstract[LEFT_CHILD]
+        outputs = tuple(map(torch.as_tensor, (positions, log_probabilities, *matching)))
         ctx.mark_non_differentiable(outputs[0], *outputs[3:])
         return outputs
 
