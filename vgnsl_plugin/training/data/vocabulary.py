@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Optional
 
+from allennlp.common.checks import ConfigurationError
 from allennlp.data import Instance, Vocabulary
 
 from vgnsl_plugin.files import InputError, read_lines
 from vgnsl_plugin.text.words import FIRST_WORD, WordList, normalise
 from vgnsl_plugin.training.data.fields import FEATURE_WIDTH, LANGUAGE, WORDS
+from vgnsl_plugin.training.settings import check_range
 
 
 @Vocabulary.register("captions", constructor="from_captions")
@@ -27,6 +29,7 @@ class CaptionVocabulary(Vocabulary):
         word_list: Optional[str] = None,
         encoding: Optional[str] = None,
     ) -> "CaptionVocabulary":
+        check_range(1, max_words=max_words)
         vocab = cls()
         written: Counter[str] = Counter()
         facts = {}
@@ -43,6 +46,9 @@ class CaptionVocabulary(Vocabulary):
         for token, count in written.items():
             counts[normalise(token)] += count
         frequent = [word for word, count in counts.most_common(max_words) if count >= min_count]
+        if counts and not frequent and not word_list:
+            most = max(counts.values())
+            raise ConfigurationError(f"min_count must be at most {most} here, or no word is left")
         vocab.add_tokens_to_namespace(
             _read_words(word_list, encoding) if word_list else frequent, WORDS
         )

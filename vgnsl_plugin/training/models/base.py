@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Optional
 import numpy as np
 import torch
 from allennlp.common.checks import ConfigurationError
+from allennlp.common.from_params import infer_constructor_params
 from allennlp.data import Vocabulary
 from allennlp.models import Model
 from overrides import overrides
@@ -35,6 +36,9 @@ class TreeModel(Model):
     uses_images: ClassVar[bool] = False
     """Whether batches need `images`."""
 
+    uses_regions: ClassVar[bool] = False
+    """Whether it reads an image's regions, where the features have them, and not their mean."""
+
     selection_metric: ClassVar[Optional[str]] = None
     """The validation metric that chooses the checkpoint, signed as in "-perplexity".
 
@@ -53,8 +57,12 @@ class TreeModel(Model):
     _has_loss = True
 
     def __init__(self, vocab: Vocabulary, **kwargs: Any) -> None:
-        if unknown := set(kwargs) - set(inspect.signature(Model.__init__).parameters):
-            raise ConfigurationError(f"model.{min(unknown)} is not a key of {type(self).__name__}")
+        if unknown := set(kwargs) - set(inherited := inspect.signature(Model.__init__).parameters):
+            keys = ", ".join(
+                sorted(set(infer_constructor_params(type(self))) - {*inherited, "kwargs"})
+            )
+            name = type(self).__name__
+            raise ConfigurationError(f"model.{min(unknown)} is not a key of {name}. It has: {keys}")
         super().__init__(vocab, **kwargs)
         self.words = word_list_of(vocab)
         self.language = recorded(vocab, LANGUAGE) or "en"
@@ -85,6 +93,12 @@ class TreeModel(Model):
 
     def start_training(self, corpus: Corpus) -> None:
         """Call `prepare`, and note that it has run."""
+        regions = getattr(corpus.features, "regions", 1)
+        if self.uses_images and not self.uses_regions and regions > 1:
+            logger.warning(
+                f"{corpus.source}: this model takes one vector an image, so it gets the mean of "
+                f"each image's {regions} regions. training_configs/vgnsl_regions.jsonnet uses all."
+            )
         self.prepare(corpus)
         self.forget_parser()
         self._is_prepared = True

@@ -6,10 +6,12 @@ from typing import Any, Dict, List, Optional, Tuple
 
 import numpy as np
 import torch
+from allennlp.common.checks import ConfigurationError
 from allennlp.training.optimizers import Optimizer, make_parameter_groups
 from torch import Tensor
 
 from vgnsl_plugin.training.optimizers.adam_kernel import adam_step, catch_up
+from vgnsl_plugin.training.settings import check_positive, check_range
 
 
 @Optimizer.register("fused_adam")
@@ -32,6 +34,10 @@ class FusedAdam(Optimizer, torch.optim.Adam):
         weight_decay: float = 0.0,
         lazy: bool = False,
     ) -> None:
+        check_positive(lr=lr, max_grad_norm=max_grad_norm)
+        check_range(0, eps=eps, weight_decay=weight_decay)
+        if len(betas) != 2 or not all(0 <= beta < 1 for beta in betas):
+            raise ConfigurationError(f"betas must be two numbers from 0 to below 1, not {betas}")
         groups = make_parameter_groups(model_parameters, parameter_groups)
         super().__init__(groups, lr, (float(betas[0]), float(betas[1])), eps, weight_decay)
         self.max_grad_norm, self.lazy = max_grad_norm, lazy

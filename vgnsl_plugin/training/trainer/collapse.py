@@ -39,5 +39,5 @@ def collapse_metrics(parser: Parser, corpus: Corpus, likely_cause: str) -> dict[
         f"THE MODEL HAS COLLAPSED: {share:.1f}% of its phrases in {corpus.source} are those of "
         f"the trivial parser {shape}. {likely_cause}"
     )
-    logger.warning("\n".join(["", "!" * 80, warning, "!" * 80]))
+    logger.warning(warning)
     return {"trivial_agreement": share, "warning": warning}

@@ -1,5 +1,7 @@
-"""`allennlp train`'s top-level object, which keeps overridden trainer options working."""
+"""`allennlp train`'s top-level object."""
 
+import logging
+import os
 from typing import Any
 
 import torch
@@ -7,19 +9,40 @@ from allennlp.commands.train import TrainModel
 from allennlp.common import Params
 from allennlp.common.checks import ConfigurationError
 from allennlp.common.util import is_distributed
+from allennlp.data import DataLoader, Vocabulary
+from allennlp.models import Model
+from allennlp.training.optimizers import Optimizer
+
+from vgnsl_plugin.training.settings import check_range
+from vgnsl_plugin.training.trainer.adapter import TrainerAdapter
+from vgnsl_plugin.training.trainer.config_errors import explain, refuse_nulls
+from vgnsl_plugin.training.trainer.summary import Warnings, summarise
+
+logger = logging.getLogger(__name__)
+
+_BLOCKS = {"model": Model, "vocabulary": Vocabulary}
+_BLOCKS |= {"data_loader": DataLoader, "validation_data_loader": DataLoader}
 
 
 class CaptionRun(TrainModel):
-    """Mends a config that `-o` has changed, before `allennlp train` builds it.
+    """Names a bad config value by its key, and ends the log with a summary.
 
-    It puts back the `caption_training` callback, and passes another optimiser's `max_grad_norm` on
-    to the trainer.
+    It also mends a config that `-o` has changed: it puts back the `caption_training` callback, and
+    passes another optimiser's `max_grad_norm` on to the trainer.
     """
+
+    writes_archive = True
+    """Whether the caller archives the run afterwards, as `allennlp train` does."""
 
     @classmethod
     def from_params(cls, params: Params, **extras: Any) -> TrainModel:
         config = params.params
         trainer = config["trainer"]
+        if isinstance(epochs := trainer.get("num_epochs"), int):
+            check_range(1, **{"trainer.num_epochs": epochs})
+        refuse_nulls(trainer.get("optimizer"), "trainer.optimizer", Optimizer)
+        for key, base in _BLOCKS.items():
+            refuse_nulls(config.get(key), key, base)
         callbacks = trainer.get("callbacks") or []
         if not any("captiontraining" in str(c).lower().replace("_", "") for c in callbacks):
             trainer["callbacks"] = ["caption_training", *callbacks]
@@ -34,14 +57,32 @@ class CaptionRun(TrainModel):
                 "would give the one process that evaluates only its share of the test data."
             )
         extras["constructor_to_call"] = extras["constructor_to_inspect"] = cls.from_partial_objects
-        return super().from_params(params, **extras)
+        flat, warnings = params.as_flat_dict(), Warnings()
+        try:
+            run = super().from_params(params, **extras)
+            run._warnings = warnings
+            return run
+        except (ConfigurationError, TypeError, ValueError) as error:
+            warnings.close()
+            if cause := explain(error, flat):
+                raise ConfigurationError(cause) from None
+            raise
 
     def run(self) -> dict[str, Any]:
-        metrics = super().run()
+        try:
+            metrics = super().run()
+        finally:
+            self._warnings.close()
         if is_distributed():  # only the primary process goes on, to evaluate on the test data
             torch.distributed.barrier()
             torch.distributed.destroy_process_group()
         return metrics
+
+    def finish(self, metrics: dict[str, Any]) -> None:
+        super().finish(metrics)
+        archive = os.path.join(self.serialization_dir, "model.tar.gz")
+        facts = TrainerAdapter(self.trainer).epochs, archive if self.writes_archive else None
+        logger.info(summarise(metrics, *facts, self._warnings))
 
 
 def _type_of(block: Any) -> Any:
