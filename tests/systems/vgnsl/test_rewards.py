@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.nn.utils.rnn import pad_sequence
 
+from tests.conftest import ROOT
 from tests.support.vgnsl import build, loader_of
 from vgnsl_plugin.components import Batch, Reinforce
 from vgnsl_plugin.training.data.fields import CaptionMetadata
@@ -94,3 +95,16 @@ def test_what_auto_chooses_trains_and_is_kept_with_the_weights(step, direction):
 def test_a_direction_without_a_weight_is_warned_of(caplog):
     watched(head_direction="final", head_initial_weight=0)
     assert "no effect while model.head_initial_weight is 0" in caplog.text
+
+
+def test_the_manuals_reward_withholds_what_it_says():
+    page = (ROOT / "docs/training.md").read_text("utf-8")
+    exec(page.partition("# my_reward.py")[2].partition("```")[0], {})
+    model = watched()
+    merges, plain = merges_of(model, next(iter(LOADER))["word_ids"][:20, :5].tolist())
+    rewards = Reinforce.by_name("no_final_article")(20).reward(merges)
+    ends = merges.spans[:, :, 2].tolist()
+    last = [[["", *tokens][end] for end in row] for tokens, row in zip(merges.tokens, ends)]
+    banned = torch.tensor([[word in ("a", "the") for word in row] for row in last])
+    assert plain[banned].any() and not rewards[banned].any()
+    assert torch.equal(rewards[~banned], plain[~banned])

@@ -1,4 +1,4 @@
-"""Rewording an error in building a run, so that it names the config's key and what it allows.
+"""Errors for a bad config value, which name its key and what that allows.
 
 AllenNLP's messages lack the key's path, so it is read from the frames of its `from_params`.
 """
@@ -11,9 +11,17 @@ from typing import Any, Union, get_args, get_origin
 from allennlp.common import Params, Registrable
 from allennlp.common.checks import ConfigurationError
 from allennlp.common.from_params import infer_params
+from allennlp.data import DataLoader, Vocabulary
+from allennlp.models import Model
+from allennlp.training import GradientDescentTrainer as Trainer
+from allennlp.training.optimizers import Optimizer
+
+from vgnsl_plugin.training.settings import check_range
 
 _KINDS = {int: "a whole number", float: "a number", bool: "true or false", str: "a string"}
 _KINDS |= {list: "a list", tuple: "a list", type(None): "null"}
+_BLOCKS = {"model": Model, "vocabulary": Vocabulary}
+_BLOCKS |= {"data_loader": DataLoader, "validation_data_loader": DataLoader}
 _UNKNOWN_KEY = r"unexpected keyword argument '(\w+)'|Extra parameters passed to \w+: \{'(\w+)'"
 
 
@@ -27,8 +35,7 @@ def explain(error: Exception, config: dict[str, Any]) -> str | None:
         for block in reversed(blocks):
             if any(f"{name}.".startswith(f"{block['params'].history}{key}.") for name in config):
                 known = infer_params(block["cls"], block["constructor_to_inspect"])
-                allowed = ", ".join(sorted(set(known) - {"self", "kwargs", *block["extras"]}))
-                return f"{block['params'].history}{key} is not a known key. Those are: {allowed}"
+                return _unknown(block["params"].history + key, set(known) - set(block["extras"]))
     if frames and "argument_name" in frames[-1]:
         argument = [frame for frame in frames if "name" in frame][-1]
         key, kind = argument["params"].history + argument["name"], argument["annotation"]
@@ -40,8 +47,25 @@ def explain(error: Exception, config: dict[str, Any]) -> str | None:
     return None
 
 
-def refuse_nulls(block: Any, path: str, base: type[Registrable]) -> None:
-    """AllenNLP hands null to any constructor, which fails far from the key or not at all."""
+def check_config(config: dict[str, Any]) -> None:
+    """Refuse the slips that AllenNLP lets pass: unknown keys of the trainer, and needless nulls."""
+    trainer = config["trainer"]
+    if trainer.get("type", "gradient_descent") == "gradient_descent":
+        known = {*infer_params(Trainer, Trainer.from_partial_objects), *infer_params(Trainer)}
+        for key in sorted(set(trainer) - known - {"type", "run_sanity_checks"}):
+            raise ConfigurationError(_unknown(f"trainer.{key}", known))
+    if isinstance(epochs := trainer.get("num_epochs"), int):
+        check_range(1, **{"trainer.num_epochs": epochs})
+    _refuse_nulls(trainer.get("optimizer"), "trainer.optimizer", Optimizer)
+    for key, base in _BLOCKS.items():
+        _refuse_nulls(config.get(key), key, base)
+
+
+def _unknown(key: str, known: set[str]) -> str:
+    return f"{key} is not a known key. Those are: {', '.join(sorted(known - {'self', 'kwargs'}))}"
+
+
+def _refuse_nulls(block: Any, path: str, base: type[Registrable]) -> None:
     if not isinstance(block, dict) or block.get("type") not in base.list_available():
         return
     cls, method = base.resolve_class_name(block["type"])

@@ -9,19 +9,12 @@ from allennlp.commands.train import TrainModel
 from allennlp.common import Params
 from allennlp.common.checks import ConfigurationError
 from allennlp.common.util import is_distributed
-from allennlp.data import DataLoader, Vocabulary
-from allennlp.models import Model
-from allennlp.training.optimizers import Optimizer
 
-from vgnsl_plugin.training.settings import check_range
 from vgnsl_plugin.training.trainer.adapter import TrainerAdapter
-from vgnsl_plugin.training.trainer.config_errors import explain, refuse_nulls
+from vgnsl_plugin.training.trainer.config_errors import check_config, explain
 from vgnsl_plugin.training.trainer.summary import Warnings, summarise
 
 logger = logging.getLogger(__name__)
-
-_BLOCKS = {"model": Model, "vocabulary": Vocabulary}
-_BLOCKS |= {"data_loader": DataLoader, "validation_data_loader": DataLoader}
 
 
 class CaptionRun(TrainModel):
@@ -38,11 +31,7 @@ class CaptionRun(TrainModel):
     def from_params(cls, params: Params, **extras: Any) -> TrainModel:
         config = params.params
         trainer = config["trainer"]
-        if isinstance(epochs := trainer.get("num_epochs"), int):
-            check_range(1, **{"trainer.num_epochs": epochs})
-        refuse_nulls(trainer.get("optimizer"), "trainer.optimizer", Optimizer)
-        for key, base in _BLOCKS.items():
-            refuse_nulls(config.get(key), key, base)
+        check_config(config)
         callbacks = trainer.get("callbacks") or []
         if not any("captiontraining" in str(c).lower().replace("_", "") for c in callbacks):
             trainer["callbacks"] = ["caption_training", *callbacks]
