@@ -51,7 +51,7 @@ $(READY): requirements.lock setup.py
 # Needs uv. Versions that are already in the file are kept; delete a line to upgrade it.
 lock:
 	sed '/^allennlp==/d' requirements.lock > requirements.lock.new
-	uv pip compile setup.py --extra train --extra dev --universal --python-version 3.11 \
+	uv pip compile setup.py --extra train --extra ja --extra dev --universal --python-version 3.11 \
 		--no-header --no-annotate --quiet --output-file requirements.lock.new
 	{ echo allennlp==2.10.1; cat requirements.lock.new; } > requirements.lock
 	rm requirements.lock.new

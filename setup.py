@@ -69,6 +69,7 @@ setup(
     install_requires=PARSING,
     extras_require={
         "train": [*ALLENNLP_IMPORTS, *TRAINING],
+        "ja": ["sudachipy>=0.6.8", "sudachidict_core"],
         "dev": [
             "build",
             "hypothesis",

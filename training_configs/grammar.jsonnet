@@ -11,6 +11,7 @@ local scheduler = { type: 'polynomial_decay', power: 0.5, end_learning_rate: 0.0
     preterminals: 96,
     embedding_dim: 128,
     ending_classes: 128,  // unknown words fall into at most this many classes, by their endings
+    // head_direction: 'initial' by default; 'final' mirrors the bonuses and the guide; or 'auto'
     word_dropout: 1.0,  // a word seen n times is read as unknown with probability this / (this + n)
 
     guide: {

@@ -1,18 +1,19 @@
 """Raw text to tokens, in the style of the training captions.
 
 The parser's words are spaCy's tokens for the language, with whitespace dropped and hyphenated
-words rejoined. Each word is a run of whole spaCy tokens, so the spaCy component can parse the
-same words without retokenising the user's doc.
+words and Japanese compounds rejoined. Each word is a run of whole spaCy tokens, so the spaCy
+component can parse the same words without retokenising the user's doc.
 """
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache
-from itertools import chain, pairwise
+from itertools import accumulate, chain, pairwise
 from typing import TYPE_CHECKING, Any
 
 from vgnsl_plugin.files import InputError
+from vgnsl_plugin.installation import requirement
 from vgnsl_plugin.trees.tree import Span
 
 if TYPE_CHECKING:
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 
 _HYPHEN_OR_SPACE = re.compile(r"[-\s]")
 _CACHE_LIMIT = 50_000
+# Sudachi's mode C keeps compounds whole, as GiNZA does. It refuses texts of over 48 kB.
+_JAPANESE, _LONGEST_JAPANESE = {"nlp": {"tokenizer": {"split_mode": "C"}}}, 4000
 # spaCy takes time quadratic in the length of a chunk, so a long one is given to it in pieces:
 # 32 characters within a run of 64 or more marks, else up to 1,000, which leaves URLs whole.
 _LONG_CHUNK = re.compile(r"(?<!\S)\S{64,}")
@@ -56,11 +59,15 @@ class _Tokenizer(dict[str, tuple[str, ...] | None]):
         """Empty the cache, and spaCy's vocab, which keeps every string that it has seen."""
         import spacy
 
+        japanese = self._language == "ja"
         try:
-            tokenizer: Any = spacy.blank(self._language).tokenizer
+            nlp = spacy.blank(self._language, config=_JAPANESE if japanese else {})
         except ImportError as error:
             cause = f"spaCy can't tokenise it: {error}"
+            if japanese:
+                cause = f"raw Japanese needs its tokenizer. Run: pip install {requirement('ja')}"
             raise InputError(f"language {self._language!r}", cause) from None
+        tokenizer: Any = nlp.tokenizer
         tokenizer.vocab.lex_attr_getters = {}  # only texts are read
         self._spacy = tokenizer
         self.clear()
@@ -71,6 +78,8 @@ class _Tokenizer(dict[str, tuple[str, ...] | None]):
                 return [*chain.from_iterable(map(self.__getitem__, text.split()))]  # type: ignore[arg-type]
             except TypeError:  # a chunk's words are None
                 pass
+        if self._language == "ja" and len(text) > _LONGEST_JAPANESE:
+            return [*chain.from_iterable(map(self._uncached, text.split()))]
         return self._uncached(text)
 
     def __missing__(self, chunk: str) -> tuple[str, ...] | None:
@@ -94,7 +103,7 @@ class _Tokenizer(dict[str, tuple[str, ...] | None]):
         words: list[str] = []
         for start, end in pairwise([0, *_cuts(text), len(text)]):
             doc = self._spacy(text[start:end])
-            piece = regroup(doc, 0, [token.text for token in doc])[0]
+            piece = _grouped(doc, 0, [token.text for token in doc], ())[0]
             if start and _was_one_word(words[-1], piece[0]):
                 piece[0] = words.pop() + piece[0]
             words += piece
@@ -121,7 +130,24 @@ def regroup(doc: "Doc", start: int, texts: list[str]) -> tuple[list[str], list[S
 
     Returns the words and each one's half-open token offsets, or None if words equal tokens.
     """
-    if not _HYPHEN_OR_SPACE.search("".join(texts)):
+    continuing: Collection[int] = ()
+    if doc.vocab.lang == "ja":  # spaCy's own default, mode A, splits compounds
+        words = tokenize(doc[start : start + len(texts)].text, "ja")
+        word_ends, token_ends = {0, *_ends(words)}, _ends(texts)
+        continuing = {index for index, end in enumerate(token_ends, 1) if end not in word_ends}
+    return _grouped(doc, start, texts, continuing)
+
+
+def _ends(texts: list[str]) -> Iterator[int]:
+    """Where each text ends, if they are laid end to end without any whitespace."""
+    return accumulate(len("".join(text.split())) for text in texts)
+
+
+def _grouped(
+    doc: "Doc", start: int, texts: list[str], continuing: Collection[int]
+) -> tuple[list[str], list[Span] | None]:
+    """`regroup`, where the tokens at the indices `continuing` also join the word before them."""
+    if not continuing and not _HYPHEN_OR_SPACE.search("".join(texts)):
         return texts, None
     words: list[str] = []
     extents: list[Span] = []
@@ -129,7 +155,7 @@ def regroup(doc: "Doc", start: int, texts: list[str]) -> tuple[list[str], list[S
         at = start + index
         if text.isspace():
             continue
-        if index and _inside_word(doc, start, texts, index):
+        if index in continuing or (index and _inside_word(doc, start, texts, index)):
             words[-1] += text
             extents[-1] = (extents[-1][0], at + 1)
         else:

@@ -141,6 +141,7 @@ def test_trained_models_vote_as_drafts(tmp_path):
     [
         ({"model.nonterminal": 3}, "model.nonterminal is not a key of Grammar"),
         ({"model.preterminals": 0}, "preterminals must be at least 1, not 0"),
+        ({"model.head_direction": "left"}, "head_direction must be 'initial' or 'final' or"),
         ({"model.drafts.count": -1}, "count must be at least 0"),
         ({"model.drafts.revisions.opening.threshold": 40}, "threshold must be from 0 to 1"),
         ({"model.bonuses.overlap.weight": 30}, "model.bonuses: a span gets a bonus of"),

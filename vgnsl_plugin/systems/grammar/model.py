@@ -22,9 +22,10 @@ from vgnsl_plugin.systems.grammar.stages import Drafts, Guide
 from vgnsl_plugin.text.punctuation import body_length
 from vgnsl_plugin.text.words import FIRST_WORD, UNKNOWN, normalise
 from vgnsl_plugin.training.data.fields import Batch
+from vgnsl_plugin.training.head_direction import HEAD_DIRECTIONS, choose_head_direction
 from vgnsl_plugin.training.metrics import Perplexity
 from vgnsl_plugin.training.models.base import TreeModel
-from vgnsl_plugin.training.settings import check_range
+from vgnsl_plugin.training.settings import check_choice, check_range
 
 
 @Model.register("grammar")
@@ -35,6 +36,7 @@ class Grammar(TreeModel):
     most `ending_classes` classes, by ending and with `word_shapes` by capitals and digits. A word
     seen n times is read as unknown with probability `word_dropout` / (`word_dropout` + n).
     The model learns from `bonuses`, or from the trees of `drafts` that learnt from them.
+    `head_direction` "final" mirrors the bonuses and the guide; the PCFG itself favours no side.
     """
 
     def __init__(
@@ -50,12 +52,14 @@ class Grammar(TreeModel):
         drafts: Optional[Drafts] = None,
         pcfg: Optional[Lazy[Pcfg]] = None,
         word_shapes: bool = False,
+        head_direction: str = "initial",
         **kwargs: Any,
     ) -> None:
         super().__init__(vocab, **kwargs)
+        check_choice(HEAD_DIRECTIONS, head_direction=head_direction)
         check_range(0, ending_classes=ending_classes, word_dropout=word_dropout)
         self._settings = nonterminals, preterminals, embedding_dim, ending_classes, word_dropout
-        self._word_dropout = word_dropout
+        self._word_dropout, self._head_direction = word_dropout, head_direction
         self._shapes = list(SHAPES[: ending_classes * word_shapes])
         self._bonuses, self._guide, self._drafts = bonuses, guide, drafts
         self._pcfg_config = pcfg or Lazy(SimplePcfg)
@@ -76,6 +80,10 @@ class Grammar(TreeModel):
     def prepare(self, corpus: Corpus) -> None:
         """Train the guide and the drafts, and compute every training span's bonus."""
         self._index(corpus)
+        direction = self._head_direction
+        if direction == "auto":
+            direction = choose_head_direction(corpus.captions)
+        self._table.mirrored = direction == "final"
         evidence, folder = Evidence(corpus, self._table, self.language), self.serialization_dir
         if self._guide is not None:
             evidence.guide = guide = self._guide.obtain(self.vocab, evidence, folder)

@@ -41,12 +41,17 @@ class Spans(NamedTuple):
 
 @dataclass
 class SpanTable:
-    """Captions as `ids[starts[i]:][:lengths[i]]`, with ids below `id_count`, and their charts."""
+    """Captions as `ids[starts[i]:][:lengths[i]]`, with ids below `id_count`, and their charts.
+
+    If `mirrored`, iterating reads each caption backwards, while `cells` still point into the charts
+    of the captions as written. That turns a bonus for head-initial languages into its mirror image.
+    """
 
     ids: np.ndarray
     starts: np.ndarray
     lengths: np.ndarray
     id_count: int
+    mirrored: bool = False
 
     def __post_init__(self) -> None:
         self.bases = chart_offsets(self.lengths)
@@ -58,6 +63,9 @@ class SpanTable:
             end, start = np.tril_indices(length + 1, -2)
             words = self.ids[self.starts[captions, None] + np.arange(length)]
             cells = self.bases[captions, None] + cell(start, end)
+            if self.mirrored:
+                words = words[:, ::-1]
+                cells = self.bases[captions, None] + cell(length - end, length - start)
             words = np.pad(words, ((0, 0), (1, 1)), constant_values=EDGE)
             yield Spans(start, end, start == 0, end == length, words, cells)
 

@@ -6,6 +6,7 @@ Each is kept as a stored parser in the run's `stages/`, from which `--recover` l
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Dict, List, Optional, Union
@@ -108,14 +109,16 @@ class Guide(FromParams):
     training: Optional[Training] = None
 
     def obtain(self, vocab: Vocabulary, evidence: Evidence, folder: Optional[str]) -> Parser:
-        """Load the guide, or train it."""
+        """Load the guide, or train it with the grammar's head direction."""
         if self.archive is not None:
             return _load(self.archive, evidence.language)
         model, training = self.model, self.training
         if model is None or training is None:
             raise ConfigurationError("model.guide needs an archive, or a model and its training.")
+        direction = "final" if evidence.table.mirrored else "initial"
         try:
-            return training.run(0, lambda: model.construct(vocab=vocab), evidence.corpus, folder)
+            build = partial(model.construct, vocab=vocab, head_direction=direction)
+            return training.run(0, build, evidence.corpus, folder)
         except ConfigurationError as error:
             raise ConfigurationError(f"model.guide: {error}") from None
 
