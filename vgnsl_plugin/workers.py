@@ -37,7 +37,7 @@ def parallel_map(
     busy: list[Any] = []  # their pipes, in the order of their items
 
     def collect() -> tuple[Any, Result]:
-        pipe = busy[0] if ordered else wait(busy)[0]
+        pipe: Any = busy[0] if ordered else wait(busy)[0]
         busy.remove(pipe)
         result, error = _unless_killed(pipe.recv)
         if error:
@@ -46,7 +46,7 @@ def parallel_map(
 
     try:
         for item in items:
-            results = []
+            results: list[Any] = []
             if len(workers) < jobs:
                 pipe, theirs = context.Pipe()
                 with theirs:

@@ -24,7 +24,8 @@ def run_length(texts: list[str]) -> int | None:
             shared[start : start + lag] += sum(weights[word] for word in first & second)
         size = lag + 1
         borders = np.arange(size, len(bags) - lag, size)
-        nearby = borders[:, None] + [step for step in range(-(lag // 2), size // 2 + 1) if step]
+        steps = [step for step in range(-(lag // 2), size // 2 + 1) if step]
+        nearby = np.add.outer(borders, steps)
         wins, chance = shared[borders] < shared[nearby].min(1), 1 / size
         score = (wins.mean() - chance) / np.sqrt(chance * (1 - chance) / len(wins))
         if wins.mean() > 0.7 and score > least_score:

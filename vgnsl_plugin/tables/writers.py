@@ -67,7 +67,7 @@ def _write_parquet(path: Path, _: Schema, tables: Iterable[Any]) -> None:
 
 def _encode_csv(schema: Schema, columns: Columns, ids: list[Any]) -> bytes:
     """A list is a cell of JSON, and a null an empty cell."""
-    cells = [_take([*map(_csv_id, ids)], columns["id"])]
+    cells: list[Iterable[str]] = [_take([*map(_csv_id, ids)], columns["id"])]
     for name, kind in schema.items():
         column = _cells(columns[name], kind, _csv_text, "")
         cells.append([cell and _csv_text(cell) for cell in column] if get_args(kind) else column)
@@ -75,7 +75,7 @@ def _encode_csv(schema: Schema, columns: Columns, ids: list[Any]) -> bytes:
 
 
 def _encode_jsonl(schema: Schema, columns: Columns, ids: list[Any]) -> bytes:
-    cells = [_take([*map(as_json, ids)], columns["id"])]
+    cells: list[Iterable[str]] = [_take([*map(as_json, ids)], columns["id"])]
     cells += [_cells(columns[n], kind, encode_basestring, "null") for n, kind in schema.items()]
     line = "{" + ",".join(f'"{name}":%s' for name in ["id", *schema]) + "}\n"
     return "".join(map(line.__mod__, zip(*cells))).encode(errors="backslashreplace")

@@ -97,9 +97,9 @@ def _remove_metadata(raw: RawTree) -> bool:
         is_note = node.label in _NOT_SPEECH and is_wrapped and node.depth == 1
         # That style writes an empty element without -NONE-: (NP-SBJ *pro*), (C 0).
         word = raw.words[node.start] if node.words == node.end - node.start == 1 else ""
-        is_trace = word[:1] in ("*", "0") and node.label and not node.label.startswith(("NUM", "X"))
-        is_trace = is_trace and _TRACE.fullmatch(word)
-        is_trace = is_trace and (has_id or _NAMED_TRACE.match(word) or _EMPTY.fullmatch(node.label))
+        is_trace = _TRACE.fullmatch(word) and node.label[:3] not in ("NUM", "XX", "")
+        if is_trace and not has_id:
+            is_trace = bool(_NAMED_TRACE.match(word) or _EMPTY.fullmatch(node.label))
         if is_note or is_trace or node.label == "CODE":
             kept[node.start : node.end] = [False] * (node.end - node.start)
     if all(kept):
