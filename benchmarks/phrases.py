@@ -1,4 +1,7 @@
-"""`vgnsl phrases` from a CSV of raw captions to a table of base NPs, beside spaCy's noun chunks.
+"""`vgnsl phrases` or `vgnsl objects`, from a CSV of raw captions to a table, beside spaCy.
+
+`phrases` writes base NPs, and spaCy gives its noun chunks, without `ner` and `lemmatizer`. With
+`--objects`, spaCy also gives each chunk's head and lemma, so it lacks only `ner`.
 
 speed   CPU time of the whole command, start-up and files included, on each caption once. spaCy
         gets a sample of the same captions in memory, and its start-up is left out.
@@ -21,7 +24,7 @@ from itertools import cycle, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from vgnsl_plugin.files import read_lines
+from vgnsl_plugin.corpora.reading import open_captions
 
 
 class Cost(NamedTuple):
@@ -37,9 +40,10 @@ def write_table(path: Path, captions: list[str], rows: int) -> Path:
     return path
 
 
-def run_command(table: Path, suffix: str, jobs: int = 1) -> Cost:
-    command = [sys.executable, "-m", "vgnsl_plugin", "phrases", table, "--jobs", str(jobs)]
-    command += ["--label", "NP", "--innermost", "--output", table.with_name(f"out.{suffix}")]
+def run_command(table: Path, arguments: argparse.Namespace, jobs: int = 1) -> Cost:
+    job = ["objects"] if arguments.objects else ["phrases", "--label", "NP", "--innermost"]
+    command = [sys.executable, "-m", "vgnsl_plugin", *job, table, "--jobs", str(jobs)]
+    command += ["--output", table.with_name(f"out.{arguments.format}")]
     start = time.perf_counter()
     process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
@@ -52,17 +56,18 @@ def run_command(table: Path, suffix: str, jobs: int = 1) -> Cost:
 def speed(captions: list[str], folder: Path, arguments: argparse.Namespace) -> None:
     import spacy
 
-    nlp = spacy.load(arguments.spacy_model, exclude=["ner", "lemmatizer"])
+    unused = ["ner"] if arguments.objects else ["ner", "lemmatizer"]
+    nlp = spacy.load(arguments.spacy_model, exclude=unused)
     table = write_table(folder / "in.csv", captions, len(captions))
-    start_up = run_command(write_table(folder / "one.csv", captions, 1), arguments.format).cpu
-    list(nlp.pipe(captions[:500]))
+    start_up = run_command(write_table(folder / "one.csv", captions, 1), arguments).cpu
+    list(nlp.pipe(captions[:100]))
     theirs, ours, step = [], [], max(len(captions) // arguments.sample, 1)
     for turn in range(arguments.rounds):
         sample, start = captions[turn::step], time.process_time()
         for doc in nlp.pipe(sample):
-            [(chunk.start_char, chunk.end_char, chunk.text) for chunk in doc.noun_chunks]
+            [(c.start_char, c.end_char, c.text, c.root.lemma_) for c in doc.noun_chunks]
         theirs.append(len(sample) / (time.process_time() - start))
-        ours.append(run_command(table, arguments.format).cpu)
+        ours.append(run_command(table, arguments).cpu)
     peer, whole = statistics.median(theirs), statistics.median(ours)
     print(f"{len(captions):,} captions; captions a CPU second, median of {arguments.rounds}")
     print(f"{nlp.meta['name']} {nlp.meta['version']:<22} {peer:>7,.0f}")
@@ -75,14 +80,14 @@ def speed(captions: list[str], folder: Path, arguments: argparse.Namespace) -> N
 
 def jobs(captions: list[str], folder: Path, arguments: argparse.Namespace) -> None:
     table = write_table(folder / "in.csv", captions, arguments.rows)
-    one, two = (run_command(table, arguments.format, count) for count in (1, 2))
+    one, two = (run_command(table, arguments, count) for count in (1, 2))
     print(f"{arguments.rows:,} rows: {one.wall:.1f} s with one job and {two.wall:.1f} s with two")
     print(f"{one.wall / two.wall:.2f}x; CPU time {one.cpu:.1f} s and {two.cpu:.1f} s")
 
 
 def memory(captions: list[str], folder: Path, arguments: argparse.Namespace) -> None:
     for rows in (100_000, arguments.rows):
-        cost = run_command(write_table(folder / "in.csv", captions, rows), arguments.format)
+        cost = run_command(write_table(folder / "in.csv", captions, rows), arguments)
         print(f"{rows:>9,} rows: {cost.megabytes:.0f} MB, {cost.cpu:.1f} CPU seconds")
 
 
@@ -92,7 +97,8 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     options.add_argument("measure", choices=measures)
-    options.add_argument("captions", nargs="+", help="files with one caption a line")
+    options.add_argument("captions", nargs="+", help="files of captions")
+    options.add_argument("--objects", action="store_true", help="time `vgnsl objects`")
     options.add_argument("--format", choices=["parquet", "csv", "jsonl"], default="parquet")
     options.add_argument("--spacy-model", default="en_core_web_sm", help="a name or a folder")
     options.add_argument("--sample", type=int, default=5000, help="captions a round for spaCy")
@@ -101,7 +107,9 @@ def main() -> None:
     arguments = options.parse_args()
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     # Published captions are tokenised, so their punctuation is put back on its word.
-    lines = (line for path in arguments.captions for line in read_lines(path))
+    lines = (
+        caption.text for path in arguments.captions for caption in open_captions(path).captions
+    )
     captions = [re.sub(r" ([.,;:!?]|'s\b|n't\b)", r"\1", line) for line in lines]
     with tempfile.TemporaryDirectory() as folder:
         measures[arguments.measure](captions, Path(folder), arguments)

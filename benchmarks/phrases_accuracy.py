@@ -2,18 +2,22 @@
 
 import argparse
 import random
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import spacy
-from spacy.tokens import Doc
 
 from vgnsl_plugin import Parser, Tree, load_parser, read_trees
 from vgnsl_plugin.evaluation.brackets import score_trees
 from vgnsl_plugin.evaluation.calibration import score_confidences
 from vgnsl_plugin.parsers.loading import BUNDLED
+from vgnsl_plugin.tables import find_phrases
 from vgnsl_plugin.text.punctuation import body_length
+from vgnsl_plugin.trees.escaping import unescape
+from vgnsl_plugin.trees.tree import in_preorder
 
 # `unseen_tags` drops any of these that an example of phrases_en has.
 TAGS = """studio lighting, 8k, octane render, unreal engine 5, trending on artstation, bokeh,
@@ -49,13 +53,34 @@ def with_tags(parser: Parser, gold: list[Tree], tags: list[list[str]], count: in
     return [100 * captions / len(gold), 100 * appended / count / len(gold)]
 
 
-def noun_chunks(nlp: spacy.Language, gold: list[Tree]) -> list[Tree]:
-    """From the gold tokens, as trees of NPs."""
-    docs = nlp.pipe(Doc(nlp.vocab, words=list(tree.tokens)) for tree in gold)
-    return [
-        Tree(tree.tokens, [], labels=[("NP", chunk.start, chunk.end) for chunk in doc.noun_chunks])
-        for tree, doc in zip(gold, docs)
+def as_written(tokens: Sequence[str]) -> str:
+    """Raw text: brackets unescaped, and punctuation and clitics put back on their words."""
+    text = " ".join(map(unescape, tokens))
+    text = re.sub(r" ([.,;:!?%)]|'(?:s|m|d|re|ve|ll)\b|n't\b)", r"\1", text)
+    return re.sub(r'" ([^"]*) "', r'"\1"', text.replace("( ", "("))
+
+
+def from_offsets(tree: Tree, text: str, phrases: Iterable[tuple[str, int, int]]) -> Tree:
+    """Phrases of `text`, given in characters, as a tree of the gold tokens that they touch."""
+    letters = np.cumsum([0, *(not character.isspace() for character in text)])
+    ends = np.cumsum([len("".join(unescape(token).split())) for token in tree.tokens])
+    labels = [
+        (label, int(ends.searchsorted(letters[i], "right")), int(ends.searchsorted(letters[j])) + 1)
+        for label, i, j in phrases
     ]
+    return Tree(tree.tokens, in_preorder(label[1:] for label in labels), labels=labels)
+
+
+def raw_row(name: str, gold: list[Tree], parser: Parser, nlp: spacy.Language) -> None:
+    """Our scores from raw text, and the base NP F1 of spaCy's noun chunks."""
+    texts = [as_written(tree.tokens) for tree in gold]
+    found, ours = find_phrases(texts, model=parser), [[] for _ in gold]
+    for row, *phrase in zip(*(found[key] for key in ("id", "label", "start", "end"))):
+        ours[row].append(phrase)
+    theirs = [[("NP", c.start_char, c.end_char) for c in d.noun_chunks] for d in nlp.pipe(texts)]
+    a, b = (score_trees(gold, [*map(from_offsets, gold, texts, own)]) for own in (ours, theirs))
+    scores = a["f1"], a["labelled_f1"], a["base_np_f1"], b["base_np_f1"]
+    print(f"| {name} |", " | ".join(f"{score:.1f}" for score in scores), "|")
 
 
 def misspelt(word: str, rng: random.Random) -> str:
@@ -82,22 +107,22 @@ def row(name: str, gold: list[Tree], parse: Callable[[list], list[Tree]]) -> Non
 
 def main() -> None:
     options = argparse.ArgumentParser(description=__doc__)
-    options.add_argument("data", type=Path, help="the folder with coco/ and multi30k/")
+    options.add_argument("data", type=Path, help="the folder with coco/, multi30k/ and prose/")
     options.add_argument("--model", default="phrases_en")
-    options.add_argument("--spacy", metavar="MODEL", help="such as en_core_web_sm")
     arguments = options.parse_args()
     parser, rng = load_parser(arguments.model), random.Random(0)
     files = {"MSCOCO": "coco/dev_trees.txt", "Multi30K": "multi30k/en_dev_trees.txt"}
+    files |= {name: f"prose/{name}_trees.txt" for name in ("dialogue", "review")}
     sets = {name: read_trees(arguments.data / file) for name, file in files.items()}
     coco = sets["MSCOCO"]
 
-    print("| | unlabelled | labelled | base NP | calibration error | precision above 0.9 | share |")
+    nlp = spacy.load("en_core_web_sm", exclude=["ner", "lemmatizer"])
+    print("| raw text | unlabelled | labelled | base NP | base NP, en_core_web_sm |")
+    for name, gold in sets.items():
+        raw_row(name, gold, parser, nlp)
+    print("\n| gold tokens | unlabelled | labelled | base NP | calibration | precision | share |")
     for name, gold in sets.items():
         row(name, gold, parser.parse)
-        if arguments.spacy:
-            nlp = spacy.load(arguments.spacy, exclude=["ner", "lemmatizer"])
-            score = score_trees(gold, noun_chunks(nlp, gold))["base_np_f1"]
-            print(f"| {name}, spaCy's noun chunks | | | {score:.1f} | | | |")
     row("MSCOCO, lower case and no full stop", list(map(without_stop, coco)), parser.parse)
     typos = [replace(t, tokens=[misspelt(word, rng) for word in t.tokens]) for t in coco]
     row("MSCOCO, with typos", typos, parser.parse)

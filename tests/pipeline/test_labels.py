@@ -15,7 +15,7 @@ from tests.conftest import FIXTURES
 from tests.support.pipelines import ANY_TEXT, RELOADS, pipeline, strings, texts
 from vgnsl_plugin import load_parser
 from vgnsl_plugin.parsers.labelled import LabelledParser, PhraseArrays
-from vgnsl_plugin.pipeline import register_extensions
+from vgnsl_plugin.pipeline import doc_trees, register_extensions
 from vgnsl_plugin.text.tokenizer import tokenize
 
 TEXT = "Cats in red t-shirts nap. Yes"
@@ -177,7 +177,9 @@ def test_the_bundled_model_gives_its_own_trees_in_any_process_or_copy(bundled, t
         sourced.pipe(captions),
     ):
         docs = list(docs)
-        assert [tree for doc in docs for tree in strings(doc)] == expected
+        trees = [tree for doc in docs for tree in strings(doc)]
+        assert [re.sub(r"\([^\s()]+ ([^\s()]+)\)", r"(XX \1)", tree) for tree in trees] == expected
+        assert trees[0].startswith("(S (NP (DT A) (JJ small) (NN dog))")
         assert texts(docs[0].noun_chunks) == ["A small dog", "a red sofa"]
 
 
@@ -189,9 +191,12 @@ def test_any_text_gets_well_formed_labelled_trees(bundled, text):
         tree = nltk.Tree.fromstring(sentence._.parse_string)
         labels = [span._.labels[0] for span in sentence._.constituents if span._.labels]
         assert [node.label() for node in tree.subtrees(lambda t: t.height() > 2)] == labels
-    noun_phrases = [span for span in doc.spans["constituents"] if span.label_ == "NP"]
-    assert list(doc.noun_chunks) == [
-        outer
-        for outer in noun_phrases
-        if sum(outer.start <= np.start and np.end <= outer.end for np in noun_phrases) == 1
-    ]
+
+
+def test_without_dependencies_a_chunk_is_an_np_with_none_inside_but_a_possessor():
+    nlp = spacy.blank("en")
+    nlp.add_pipe("vgnsl_parser", config={"model": str(FIXTURES / "formats/parser-v1/phrases")})
+    doc = nlp("the king of Spain's hat on a girl's lap at Joe's")
+    spans = [(0, 14), (0, 6), (0, 5), (0, 2), (3, 4), (7, 11), (7, 10), (12, 14)]
+    doc_trees.store(doc, "constituents", spans, [1.0] * len(spans), ["NP"] * len(spans))
+    assert texts(doc.noun_chunks) == ["the king of Spain's hat", "a girl's lap", "Joe's"]

@@ -58,6 +58,7 @@ def by_spacy(text, language="en"):
 
 
 PIECES = [*"():;.-'\"/ax8,=  \n", ":)", "(:", "):", "'s", "n't", "e.g.", "U.S.", "EE.", "UU.", "km"]
+PIECES += ["dog", "It", "’s", "cannot", "Mr", "US"]
 
 
 @pytest.mark.parametrize("language", ["en", "de", "es"])

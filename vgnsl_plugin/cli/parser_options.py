@@ -1,6 +1,7 @@
 """What `parse` and `phrases` share: the text's language, and starting its tokeniser."""
 
 import argparse
+import gc
 import sys
 import warnings
 
@@ -27,13 +28,21 @@ def language_for(parser: Parser, given: str | None) -> str:
 
 
 def load_spacy(arguments: argparse.Namespace) -> None:
-    """Import spaCy without torch, which would be most of a command's start-up time and memory.
+    """Import spaCy without torch, and Numba without SciPy. Those would double the start-up time.
 
     spaCy then lacks its torch layers, so a program that calls `main` with arguments is left alone.
     """
-    if arguments.owns_process and "torch" not in sys.modules:
-        sys.modules["torch"] = None  # type: ignore[assignment]
+    if arguments.owns_process:
+        unneeded = {"torch", "scipy"} - sys.modules.keys()
+        sys.modules.update(dict.fromkeys(unneeded))  # type: ignore[arg-type]
+        gc.disable()  # imports make many objects and little garbage
         try:
             import spacy  # noqa: F401
+
+            if "numba" in sys.modules:
+                import numba.np.arraymath  # noqa: F401
         finally:
-            del sys.modules["torch"]
+            gc.freeze()
+            gc.enable()
+            for name in unneeded:
+                del sys.modules[name]

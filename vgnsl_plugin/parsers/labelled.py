@@ -9,6 +9,8 @@ import numpy as np
 from vgnsl_plugin.parsers.base import Parser
 from vgnsl_plugin.trees.tree import Span, Tree
 
+POSSESSIVES = frozenset(["'s", "’s", "'S", "’S", "'", "’"])
+
 
 class PhraseArrays(NamedTuple):
     """The phrases of a batch, sentence by sentence in pre-order. Each has shape (phrases,)."""
@@ -21,7 +23,7 @@ class PhraseArrays(NamedTuple):
     confidence: np.ndarray
     """The probability that both the span and its label are right."""
     innermost: np.ndarray
-    """Whether no phrase inside has the same label. Base NPs are the innermost NPs."""
+    """Whether no phrase inside has the same label. A possessor doesn't count as an NP."""
 
 
 class LabelledParser(Parser):
@@ -60,3 +62,24 @@ def to_labelled_trees(
         Tree(tokens, spans[k:m], of_spans[k:m], nodes[i:j], None, of_nodes[i:j])
         for tokens, i, j, k, m in zip(sentences, a, a[1:], b, b[1:])
     ]
+
+
+def innermost_nouns(nouns: Sequence[tuple[int, int, int, str]]) -> list[bool]:
+    """Which NPs hold no other NP, when possessors and all within them are left out.
+
+    `nouns` are in pre-order, each with its sentence, start, end and last token.
+
+    >>> innermost_nouns([(0, 0, 4, "lap"), (0, 0, 3, "'s")])  # (NP (NP a girl 's) lap)
+    [True, False]
+    """
+    result, outer, skip_until = [False] * len(nouns), None, (-1, 0)
+    for row, (sentence, start, end, last) in enumerate(nouns):
+        if (sentence, end) <= skip_until:
+            continue
+        if outer is not None and nouns[outer][0] == sentence and start < nouns[outer][2]:
+            if last in POSSESSIVES and end < nouns[outer][2]:
+                skip_until = sentence, end
+                continue
+            result[outer] = False
+        result[row], outer = True, row
+    return result

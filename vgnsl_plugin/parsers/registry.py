@@ -14,6 +14,7 @@ KINDS = {
     "grammar": "vgnsl_plugin.systems.grammar.parser:GrammarParser",
     "consensus": "vgnsl_plugin.systems.consensus:ConsensusParser",
     "phrases": "vgnsl_plugin.systems.labeller.parser:PhraseParser",
+    "syntax": "vgnsl_plugin.systems.syntax.parser:SyntaxParser",
     "pmi": "vgnsl_plugin.systems.pmi.parser:PmiParser",
     "concreteness": "vgnsl_plugin.systems.concreteness.parser:ConcretenessParser",
     "prpn": "vgnsl_plugin.systems.prpn.parser:PrpnParser",

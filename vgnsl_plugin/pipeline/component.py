@@ -18,7 +18,8 @@ from vgnsl_plugin.parsers.base import Parser
 from vgnsl_plugin.parsers.forking import avoid_torch_hang
 from vgnsl_plugin.parsers.labelled import LabelledParser
 from vgnsl_plugin.parsers.loading import load_parser
-from vgnsl_plugin.pipeline import doc_trees, extensions, noun_chunks
+from vgnsl_plugin.parsers.syntax import DependencyParser
+from vgnsl_plugin.pipeline import doc_trees, extensions, noun_chunks, token_attributes
 from vgnsl_plugin.pipeline.sentences import find_sentences, set_sentences
 from vgnsl_plugin.text.tokenizer import regroup
 from vgnsl_plugin.trees.tree import PHRASE_LABEL, Span, Tree
@@ -33,6 +34,8 @@ class Parse(NamedTuple):
     spans: list[Span]
     confidences: list[float] | None
     labels: list[str] | None
+    tokens: list[token_attributes.Row]
+    """Empty unless the model gives tags and dependencies."""
 
 
 class ConstituencyParser:
@@ -113,27 +116,33 @@ class ConstituencyParser:
 
     def predict(self, docs: Sequence[Doc]) -> list[Parse]:
         """Parse the sentences of all the docs as one batch, without modifying the docs."""
-        boundaries, words, extents = [], [], []
-        for doc in docs:
-            texts = [token.text for token in doc]
+        parser, boundaries, words, extents = self.parser, [], [], []
+        all_texts = [[token.text for token in doc] for doc in docs]
+        if isinstance(parser, DependencyParser):
+            all_texts = [*map(token_attributes.without_markup, docs, all_texts)]
+        for doc, texts in zip(docs, all_texts):
             boundaries.append(find_sentences(doc, texts))
             for start, end in boundaries[-1]:
                 sentence_words, sentence_extents = regroup(doc, start, texts[start:end])
                 words.append(sentence_words)
                 extents.append(sentence_extents)
         avoid_torch_hang()
-        self.parser.check_language(words)
-        parsed = zip(self.parser.parse(words), extents)
-        join = _join_labelled if isinstance(self.parser, LabelledParser) else _join
-        return [Parse(own, *join(own, parsed)) for own in boundaries]
+        parser.check_language(words)
+        parsed = zip(parser.parse(words), extents)
+        join = _join_labelled if isinstance(parser, LabelledParser) else _join
+        tokens: list[list[token_attributes.Row]] = [[] for _ in docs]
+        if isinstance(parser, DependencyParser):
+            tokens = token_attributes.analyse(parser, docs, all_texts, boundaries)
+        return [Parse(own, *join(own, parsed), rows) for own, rows in zip(boundaries, tokens)]
 
     def set_annotations(self, docs: Sequence[Doc], parses: Sequence[Parse]) -> None:
-        """Store the sentences and trees that `predict` found."""
+        """Store the sentences, trees and token attributes that `predict` found."""
         # The docs' vocab differs from ours if the component was sourced from another pipeline.
         for vocab in {doc.vocab for doc in docs}:
             self._prepare(vocab)
         for doc, parse in zip(docs, parses):
             set_sentences(doc, parse.sentences)
+            token_attributes.set_attributes(doc, parse.tokens)
             doc_trees.store(doc, self._key, parse.spans, parse.confidences, parse.labels)
             if parse.labels is not None:
                 doc.noun_chunks_iterator = noun_chunks.wrapped(doc.noun_chunks_iterator, self._key)  # type: ignore[attr-defined]

@@ -13,7 +13,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
-from itertools import pairwise, repeat
+from itertools import repeat
 from weakref import WeakKeyDictionary
 
 from spacy.strings import get_string_id
@@ -125,11 +125,9 @@ class Phrases:
         """`within`, and the single tokens too."""
         return _with_tokens(self.within(span), *span)
 
-    def innermost(self, label: str) -> list[Span]:
-        """The phrases with this label that hold no other such phrase, from left to right."""
-        spans = [span for span in self._order if self.labels.get(span) == label]
-        after_all = (self._sizes[0], 0)
-        return [span for span, after in pairwise([*spans, after_all]) if after[0] >= span[1]]
+    def with_label(self, label: str) -> list[Span]:
+        """The phrases with this label, in pre-order."""
+        return [span for span in self._order if self.labels.get(span) == label]
 
 
 def _by_offsets(doc: Doc, key: str) -> dict[Span, DocSpan]:

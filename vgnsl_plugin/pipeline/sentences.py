@@ -1,11 +1,12 @@
 """Splitting a doc into sentences. Tokens whose `is_sent_start` is already set keep it."""
 
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from spacy.attrs import DEP, SENT_START
 from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc
 
+from vgnsl_plugin.text.markup import BREAK
 from vgnsl_plugin.text.sentences import may_split, sentence_starts
 from vgnsl_plugin.trees.tree import Span
 
@@ -35,14 +36,27 @@ def _is_settled(doc: Doc) -> bool:
 
 
 def _starts_within(doc: Doc, texts: list[str], start: int, end: int) -> list[int]:
-    indices, gaps = [], [""]
-    for index in range(start, end):
-        if texts[index].isspace():
-            gaps[-1] += texts[index]
-        else:
-            indices.append(index)
-            gaps.append(doc[index].whitespace_)
-    return [indices[at] for at in sentence_starts([texts[index] for index in indices], gaps)]
+    spaced = [texts[token.i] + token.whitespace_ for token in doc[start:end]]
+    offsets = [0, *accumulate(map(len, spaced))]
+    indices = [index for index in range(start, end) if not texts[index].isspace()]
+    words, starts = [texts[index] for index in indices], [offsets[i - start] for i in indices]
+    ends = [offset + len(word) for offset, word in zip(starts, words)]
+    found = sentence_starts(words, "".join(spaced), starts, ends)
+    return [_with_markup(doc, texts, indices[at - 1], indices[at]) for at in found]
+
+
+def _with_markup(doc: Doc, texts: list[str], before: int, word: int) -> int:
+    """Where a sentence starts, with the markup before its first `word`, such as a list's marker.
+
+    `before` is the last word of the sentence before, which keeps the markup that touches it.
+    """
+    start = word
+    for index in range(word - 1, before, -1):
+        if doc[index].is_space or BREAK in texts[index]:
+            break
+        if doc[index - 1].whitespace_ or doc[index - 1].is_space:
+            start = index
+    return start
 
 
 def set_sentences(doc: Doc, sentences: list[Span]) -> None:

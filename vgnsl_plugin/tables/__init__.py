@@ -1,5 +1,6 @@
-"""The phrases of many texts as a table: one row a phrase."""
+"""The phrases or the objects of many texts as a table, with one row for each."""
 
 from vgnsl_plugin.tables.finding import find_phrases, phrase_table
+from vgnsl_plugin.tables.objects import find_objects, object_table
 
-__all__ = ["find_phrases", "phrase_table"]
+__all__ = ["find_objects", "find_phrases", "object_table", "phrase_table"]

@@ -27,6 +27,8 @@ _JAPANESE, _LONGEST_JAPANESE = {"nlp": {"tokenizer": {"split_mode": "C"}}}, 4000
 # 32 characters within a run of 64 or more marks, else up to 1,000, which leaves URLs whole.
 _LONG_CHUNK = re.compile(r"(?<!\S)\S{64,}")
 _PIECE = re.compile(r".{32,1000}?(?<=[\W_]{32})(?=[\W_]{32})|.{1,1000}")
+_PLAIN_CHUNK = re.compile(r"([A-Za-z]+)(,|(?<=[a-z])\.)?")
+_SUFFIXES = ("'s", "’s")  # exceptions that spaCy's suffix rule splits off in any context
 
 
 def tokenize(text: str, language: str = "en") -> list[str]:
@@ -83,8 +85,14 @@ class _Tokenizer(dict[str, tuple[str, ...] | None]):
         return self._uncached(text)
 
     def __missing__(self, chunk: str) -> tuple[str, ...] | None:
-        words = self._uncached(chunk)
+        plain = self._language == "en" and _PLAIN_CHUNK.fullmatch(chunk)
+        if plain and chunk not in self._rules and plain[1] not in self._rules:
+            words = [*filter(None, plain.groups())]  # as spaCy splits it, in a tenth of the time
+        else:
+            words = self._uncached(chunk)
         found = None if self._in_context(words) else tuple(words)
+        if len(self) >= _CACHE_LIMIT:
+            self.clear()
         if len(chunk) < 64:
             self[chunk] = found
         return found
@@ -95,10 +103,10 @@ class _Tokenizer(dict[str, tuple[str, ...] | None]):
         spaCy matches exceptions such as ":)" even across a space, and such a match can change
         how the chunk beside it is split.
         """
-        return len(words) > 1 and any(word in self._rules for word in words)
+        return len(words) > 1 and any(w in self._rules and w not in _SUFFIXES for w in words)
 
     def _uncached(self, text: str) -> list[str]:
-        if max(len(self), len(self._spacy.vocab)) >= _CACHE_LIMIT:
+        if len(self._spacy.vocab) >= _CACHE_LIMIT:
             self._restart()
         words: list[str] = []
         for start, end in pairwise([0, *_cuts(text), len(text)]):

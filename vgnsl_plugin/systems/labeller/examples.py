@@ -13,9 +13,9 @@ from vgnsl_plugin.systems.labeller.flat_trees import EVIDENCE
 from vgnsl_plugin.systems.labeller.lbfgs import minimise
 from vgnsl_plugin.systems.labeller.parser import (
     Scorer,
-    assemble,
     calibrated,
     decode_pieces,
+    find_phrase_arrays,
     with_joins,
 )
 from vgnsl_plugin.systems.labeller.pieces import Pieces, to_pieces
@@ -71,9 +71,8 @@ def label_with(
     scorer: Scorer, sentences: Sequence[Sequence[str]], labels: Sequence[str]
 ) -> list[Tree]:
     """A scorer's trees, with uncalibrated confidences."""
-    pieces, names = pieces_of(sentences), with_joins(labels)
-    decoded = decode_pieces(scorer, pieces)
-    phrases = assemble(pieces, decoded, calibrated(decoded.evidence, UNCALIBRATED), names)
+    names = with_joins(labels)
+    phrases = find_phrase_arrays(scorer, names, UNCALIBRATED, sentences)
     return to_labelled_trees(sentences, phrases, names)
 
 

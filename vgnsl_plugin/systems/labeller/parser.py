@@ -7,7 +7,7 @@ import numpy as np
 from vgnsl_plugin.parsers.base import Arrays, Settings, check_shapes
 from vgnsl_plugin.parsers.batches import check_tokenised
 from vgnsl_plugin.parsers.constraints import constraint_charts, find_constraints
-from vgnsl_plugin.parsers.labelled import LabelledParser, PhraseArrays
+from vgnsl_plugin.parsers.labelled import POSSESSIVES, LabelledParser, PhraseArrays, innermost_nouns
 from vgnsl_plugin.systems.labeller.flat_trees import EVIDENCE, Decoded, Scores, decode, innermost
 from vgnsl_plugin.systems.labeller.linear import LinearScorer
 from vgnsl_plugin.systems.labeller.pieces import Pieces, to_pieces
@@ -45,12 +45,7 @@ class PhraseParser(LabelledParser):
     def phrases(
         self, sentences: Sequence[Sequence[str]], spans: Sequence[Sequence[Span]] | None = None
     ) -> PhraseArrays:
-        check_tokenised(sentences)
-        pieces = to_pieces(sentences, find_constraints(sentences, spans))
-        decoded = decode_pieces(self.scorer, pieces)
-        return assemble(
-            pieces, decoded, calibrated(decoded.evidence, self.calibration), self.labels
-        )
+        return find_phrase_arrays(self.scorer, self.labels, self.calibration, sentences, spans)
 
     def knows(self, token: str) -> bool:
         return self.scorer.knows(token)
@@ -70,6 +65,35 @@ class PhraseParser(LabelledParser):
             raise ValueError("it has no labels")
         scorer = _SCORERS[settings["scorer"]].from_state(settings, arrays, len(labels))
         return cls(scorer, labels, arrays["calibration"], settings["examples"])
+
+
+def find_phrase_arrays(
+    scorer: Scorer,
+    labels: Sequence[str],
+    calibration: np.ndarray,
+    sentences: Sequence[Sequence[str]],
+    spans: Sequence[Sequence[Span]] | None = None,
+) -> PhraseArrays:
+    """`LabelledParser.phrases` for any scorer of spans. `calibration` has shape (`EVIDENCE`,)."""
+    check_tokenised(sentences)
+    pieces = to_pieces(sentences, find_constraints(sentences, spans))
+    decoded = decode_pieces(scorer, pieces)
+    phrases = assemble(pieces, decoded, calibrated(decoded.evidence, calibration), labels)
+    return past_possessors(phrases, sentences, labels)
+
+
+def past_possessors(
+    phrases: PhraseArrays, sentences: Sequence[Sequence[str]], labels: Sequence[str]
+) -> PhraseArrays:
+    """Make `a girl's lap` the innermost NP, in place of the possessor `a girl's` within it."""
+    possessive = np.array([not POSSESSIVES.isdisjoint(tokens) for tokens in sentences], bool)
+    if "NP" not in labels or not possessive.any():
+        return phrases
+    rows = np.flatnonzero(possessive[phrases.sentence] & (phrases.label == labels.index("NP")))
+    columns = (column[rows].tolist() for column in phrases[:3])
+    nouns = [(n, i, j, sentences[n][j - 1]) for n, i, j in zip(*columns)]
+    phrases.innermost[rows] = innermost_nouns(nouns)
+    return phrases
 
 
 def with_joins(labels: Sequence[str]) -> tuple[str, ...]:
