@@ -103,7 +103,7 @@ class Phrases:
 
     def is_current(self, doc: Doc, key: str) -> bool:
         """Whether the doc still has the span group from which this index was made."""
-        return doc.spans.get(key) is self._group and (len(doc), len(self._group)) == self._sizes
+        return self._sizes == (len(doc), len(self._group)) and doc.spans.get(key) is self._group
 
     def __contains__(self, span: Span) -> bool:
         return span in self.confidences or span in self._links[0]
