@@ -60,7 +60,7 @@ def _compare(
     # Near their captions, or the concreteness of every phrase would be 0.
     images = unit(words[ids[:, :3]].sum(dim=1) + torch.randn(len(ids), dim))
     inputs = [words.requires_grad_(), images.requires_grad_(), *parser.parameters()]
-    outcomes = []
+    outcomes: list[list] = []
     for run in (readable_step, compiled_step):
         step = run(parser, matcher or Matcher(1, dim), words.__getitem__, ids, images, draws)
         outcomes.append([step.log_probabilities])

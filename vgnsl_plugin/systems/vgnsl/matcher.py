@@ -26,7 +26,7 @@ class Matching(NamedTuple):
     loss: Tensor
     concreteness: Tensor  # Shape: (batch, merges); of the parent, and 0 in the padding
     right_abstractness: Tensor  # of the right child
-    left_abstractness: Tensor | None = None  # only a head-final reward needs it
+    left_abstractness: Any = None  # only a head-final reward needs it
 
 
 def released_matching(

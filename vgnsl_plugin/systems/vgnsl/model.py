@@ -160,6 +160,7 @@ class Vgnsl(TreeModel):
     def loss(self, batch: Batch) -> torch.Tensor:
         """Matching plus policy loss: of sampled trees in training, of greedy ones otherwise."""
         if not self.training:
+            assert batch.images is not None
             # A sample as large as the paper's batch. The stride separates an image's captions.
             sample = slice(None, None, -(-len(batch.captions) // _NEGATIVES))
             batch = Batch(batch.word_ids[sample], batch.captions[sample], batch.images[sample], {})
@@ -251,8 +252,9 @@ def _arrays(tensors: dict[str, torch.Tensor]) -> dict[str, np.ndarray]:
 
 def _regions(batch: Batch) -> torch.Tensor:
     """The features of the batch's images before pooling, (batch, regions, width)."""
-    if batch.captions[0].corpus is None:
+    assert batch.images is not None
+    if batch.captions[0].corpus is None:  # instances made by hand have one region
         return batch.images[:, None]
-    rows = np.array([caption.image_row for caption in batch.captions])
-    regions = batch.captions[0].corpus().features.take_regions(rows)
+    features: Any = batch.captions[0].corpus().features
+    regions = features.take_regions(np.array([caption.image_row for caption in batch.captions]))
     return torch.from_numpy(regions).to(batch.images.device)

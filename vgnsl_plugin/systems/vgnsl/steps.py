@@ -43,7 +43,7 @@ def readable_step(
 
 
 def compiled_step(
-    parser: EasyFirstParser,
+    parser: Any,
     matcher: Matcher,
     embed: Callable[[Tensor], Tensor],
     ids: Tensor,
@@ -51,7 +51,7 @@ def compiled_step(
     draws: Tensor | None,
     dtype: torch.dtype = torch.float32,
 ) -> Step:
-    """The same for the paper's parser and matcher on a CPU, with matrix products in `dtype`."""
+    """The same for the paper's `MlpParser` and matcher on a CPU, with products in `dtype`."""
     if images.shape != (len(ids), parser.hidden.in_features // 2):  # kernels check no bounds
         raise ValueError(f"{len(ids)} captions can't have image vectors of shape {images.shape}")
     distinct, tokens = np.unique(ids.numpy(), return_inverse=True)
@@ -61,7 +61,7 @@ def compiled_step(
     weights = parser.hidden.weight, parser.hidden.bias, parser.output.weight
     words = embed(torch.from_numpy(distinct))
     outputs = _Kernels.apply(batch, matcher.margin, dtype, words, images, *weights)
-    return Step(*outputs[:2], Matching(*outputs[2:]))
+    return Step(outputs[0], outputs[1], Matching(*outputs[2:]))
 
 
 def _factor(matrix: Tensor, dtype: torch.dtype) -> Tensor:

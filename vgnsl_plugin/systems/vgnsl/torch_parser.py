@@ -48,8 +48,7 @@ class TorchVgnslParser(VgnslParser):
             stored = self.arrays[f"scorer.{key}"]
             check_shapes({key: np.atleast_1d(stored)}, **{key: tuple(tensor.shape) or (1,)})
             tensor.copy_(torch.tensor(stored).view_as(tensor))
-        stored = self.arrays.get("probe")
-        if stored is not None and np.linalg.norm(self._probe() - stored) > 0.01:
+        if "probe" in self.arrays and np.linalg.norm(self._probe() - self.arrays["probe"]) > 0.01:
             cause = f"was trained with other code for the pair scorer {name!r} than is installed"
             raise UnavailableKind(cause)
 

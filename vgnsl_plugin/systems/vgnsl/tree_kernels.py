@@ -105,7 +105,9 @@ def sample_trees(
 
 
 @inlined
-def _through_unit(row: np.ndarray, inverse: float, d_unit: np.ndarray, d_row: np.ndarray) -> float:
+def _through_unit(
+    row: np.ndarray, inverse: float, d_unit: np.ndarray, d_row: np.ndarray
+) -> np.float32:
     """Backpropagate through `inverse * row` into `d_row`, and return the gradient of `inverse`."""
     d_inverse = np.float32(0)
     for i in range(len(d_unit)):

@@ -46,7 +46,8 @@ class FusedAdam(Optimizer, torch.optim.Adam):
 
     def use_sparse_gradients(self, model: torch.nn.Module, may_defer: bool = True) -> None:
         """Have the model's word embeddings give sparse gradients, if the kernel takes the steps."""
-        for module in model.modules() if self._suits_kernel() else ():
+        modules: list[Any] = list(model.modules()) if self._suits_kernel() else []
+        for module in modules:
             if getattr(module, "allows_sparse_gradients", False):
                 module.sparse = True
                 if self.lazy and may_defer:
@@ -76,12 +77,13 @@ class FusedAdam(Optimizer, torch.optim.Adam):
             steps, (beta1, beta2) = state["step"].add_(1).item(), group["betas"]
             correction = math.sqrt(1 - beta2**steps)
             step_size, epsilon = group["lr"] / (1 - beta1**steps), group["eps"] * correction
-            constants = np.float32([scale, 1 - beta1, 1 - beta2, step_size * correction, epsilon])
+            numbers = scale, 1 - beta1, 1 - beta2, step_size * correction, epsilon
+            constants = tuple(map(np.float32, numbers))
             if parameter in self._deferred:
                 self._epsilons[parameter] = constants[-1]
                 self._catch_up(parameter, rows)  # a regulariser reads rows behind our back
             deferred = self._deferred.get(parameter, np.empty((0, 3)))
-            adam_step(self._arrays(parameter), values.numpy(), rows, tuple(constants), deferred)
+            adam_step(self._arrays(parameter), values.numpy(), rows, constants, deferred)
 
     def _catch_up(self, parameter: Tensor, rows: Optional[np.ndarray] = None) -> None:
         if parameter in self._epsilons:
