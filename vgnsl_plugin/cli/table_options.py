@@ -57,7 +57,8 @@ def write_table(
     finally:
         signal.signal(signal.SIGTERM, handler)
         gc.set_threshold(*thresholds)
-        gc.unfreeze()
+        if not arguments.owns_process:  # otherwise a last, slow collection would precede the exit
+            gc.unfreeze()
         bar.close()
     print(
         f"{arguments.output}: {noun} {counts.rows:,}, captions {counts.captions:,}, "

@@ -17,7 +17,7 @@ from vgnsl_plugin.trees.tree import PHRASE_LABEL, Span
 
 Scorer = Callable[[Sequence[Sequence[str]], np.ndarray], Scores]
 
-_PIECES_AT_ONCE = 256  # so that a batch's tables stay in the processor's cache
+_PIECES_AT_ONCE = 128  # so that a batch's tables stay in the processor's cache
 _SCORERS: dict[str, type[LinearScorer | RecurrentScorer]] = {
     scorer.name: scorer for scorer in (LinearScorer, RecurrentScorer)
 }

@@ -4,6 +4,7 @@
 differently in batches of different sizes, whereas a sentence must parse the same in any batch.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from vgnsl_plugin.kernels.compiling import kernel
+from vgnsl_plugin.kernels.compiling import kernel, set_scaled
 
 _HAS_AVX512 = binding.get_host_cpu_features().get("avx512f")
 ROWS, COLUMNS = 6, 64 if _HAS_AVX512 else 16
@@ -20,10 +21,18 @@ ROWS, COLUMNS = 6, 64 if _HAS_AVX512 else 16
 
 
 def pack(matrix: np.ndarray) -> np.ndarray:
-    """(inputs, outputs) as strips of shape (strips, inputs, `COLUMNS`), padded with zeros."""
-    padded = np.pad(matrix, ((0, 0), (0, -matrix.shape[1] % COLUMNS)))
-    strips = padded.reshape(len(matrix), -1, COLUMNS).swapaxes(0, 1)
-    return np.ascontiguousarray(strips, np.float32)
+    """(..., inputs, outputs) as strips (..., strips, inputs, `COLUMNS`), padded with zeros."""
+    padded = np.pad(matrix, [(0, 0)] * (matrix.ndim - 1) + [(0, -matrix.shape[-1] % COLUMNS)])
+    strips = padded.reshape(*matrix.shape[:-1], -1, COLUMNS).swapaxes(-3, -2)
+    packed = _aligned(strips.shape)
+    packed[:] = strips
+    return packed
+
+
+def _aligned(shape: tuple[int, ...]) -> np.ndarray:
+    """An empty array that starts on a cache line, so that no vector load straddles two."""
+    room = np.empty(math.prod(shape) + 16, np.float32)
+    return room[-room.ctypes.data % 64 // 4 :][: len(room) - 16].reshape(shape)
 
 
 class Linear:
@@ -40,17 +49,26 @@ class Linear:
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         if rows.shape[1] != self._packed.shape[1]:
             raise ValueError(f"{rows.shape[1]} features meet weights for {self._packed.shape[1]}")
-        result = np.empty((len(rows), len(self._bias)), np.float32)
-        result[:] = self._bias
-        add_product(result, np.ascontiguousarray(rows, np.float32), self._packed)
+        result = _aligned((len(rows), len(self._bias)))
+        _affine(result, np.ascontiguousarray(rows, np.float32), self._packed, self._bias)
         return result
+
+
+@kernel
+def _affine(target: np.ndarray, rows: np.ndarray, packed: np.ndarray, bias: np.ndarray) -> None:
+    """`target[:] = rows @ matrix + bias`, in blocks of rows that stay in the processor's cache."""
+    for first in range(0, len(rows), 8 * ROWS):
+        block = target[first : first + 8 * ROWS]
+        for row in range(len(block)):
+            set_scaled(block[row], np.float32(1), bias)
+        add_product(block, rows[first : first + 8 * ROWS], packed)
 
 
 @kernel
 def add_product(target: np.ndarray, rows: np.ndarray, packed: np.ndarray) -> None:
     """`target += rows @ matrix`, for a `pack`ed matrix. All three are C-contiguous float32."""
-    for row in range(0, len(rows), ROWS):
-        for strip in range(len(packed)):
+    for strip in range(len(packed)):
+        for row in range(0, len(rows), ROWS):
             _add_tile(target, rows, packed, row, strip)
 
 

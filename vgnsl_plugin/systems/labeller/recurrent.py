@@ -86,7 +86,7 @@ class RecurrentScorer:
         self.lexicon, self.arrays = lexicon, arrays
         inputs = Linear(np.hstack(list(arrays["input"])), arrays["bias"].ravel())
         self._gates = inputs(arrays["embeddings"])  # the input's share, once for each word
-        self._recurrent = np.stack([pack(matrix) for matrix in arrays["recurrent"]])
+        self._recurrent = pack(arrays["recurrent"])
         self._spans = SpanLayer(arrays)
 
     def __call__(self, sentences: Sequence[Sequence[str]], lengths: np.ndarray) -> Scores:

@@ -55,7 +55,7 @@ class Network:
         check_shapes(arrays, **shapes)
         self.codes, self.arrays = TokenCodes(words), {name: arrays[name] for name in shapes}
         self._inputs = [Linear(arrays[f"input{n}"], arrays[f"bias{n}"]) for n in (0, 1)]
-        self._recurrent = [np.stack([*map(pack, arrays[f"recurrent{n}"])]) for n in (0, 1)]
+        self._recurrent = [pack(arrays[f"recurrent{n}"]) for n in (0, 1)]
         self._tokens = Linear(arrays["tokens"], arrays["tokens_bias"])
         self._relations = Linear(arrays["relations"], arrays["relations_bias"])
         self._spans = SpanLayer(arrays)
