@@ -14,7 +14,8 @@ from allennlp.models.archival import load_archive
 
 from tests.conftest import FIXTURES, ROOT
 from vgnsl_plugin.cli import main
-from vgnsl_plugin.evaluation.brackets import score_trees
+from vgnsl_plugin.evaluation.brackets import BracketScorer, score_trees
+from vgnsl_plugin.evaluation.significance import compare_runs
 from vgnsl_plugin.experiments import recording
 from vgnsl_plugin.experiments.checkpoints import archive_at, parser_at
 from vgnsl_plugin.experiments.runner import train_all
@@ -156,6 +157,39 @@ def test_another_decoder_needs_no_training(tmp_path, data, tiny):
     plain, decoded, trained = (row["scores"]["f1"] for row in results["sections"][0]["rows"])
     assert results["runs"] == 2
     assert plain != decoded == trained
+
+
+def test_each_row_is_compared_with_its_reference(tmp_path, data):
+    test = str(data / "labelled.txt")
+    seeds = {"random": 3, "left": 1, "right": 1}
+    rows = [{"label": k, "config": k, "seeds": n, "test": test} for k, n in seeds.items()]
+    rows += [rows[0] | {"label": "again", "epoch": 1, "reference": "random"}]
+    section = {"name": "a", "title": "A", "columns": ["f1"], "reference": "left", "rows": rows}
+    plan = tmp_path / "plan.json"
+    plan.write_text(json.dumps({"version": 1, "title": "T", "sections": [section]}))
+    results = experiment(tmp_path, "--plan", plan)
+    random, left, right, again = results["sections"][0]["rows"]
+    assert results["runs"] == 5  # the row at an epoch shares the first row's runs
+    assert left["difference"] is None and again["difference"]["p_value"] == 1
+
+    gold = read_trees(test)
+
+    def counts(row):
+        parsers = [load_parser(tmp_path / run["folder"]) for run in row["runs"]]
+        parses = [parser.parse([tree.tokens for tree in gold]) for parser in parsers]
+        return np.array([list(map(BracketScorer().add, gold, trees)) for trees in parses])
+
+    for row in (random, right):
+        expected = compare_runs(counts(left), counts(row))
+        assert row["difference"] == {"from": "left"} | expected._asdict()
+        assert expected.difference == pytest.approx(row["scores"]["f1"] - left["scores"]["f1"])
+    page = (tmp_path / "results.md").read_text("utf-8").replace("\xa0", " ")
+    assert "| {:+.1f} ({:+.1f} to {:+.1f}) |".format(*expected) in page
+
+    # Earlier releases cached the scores without the sentences' counts.
+    for path in tmp_path.glob("runs/*/*/scores/*.npy"):
+        path.unlink()
+    assert experiment(tmp_path, "--plan", plan, "--no-train") == results
 
 
 def train_seeds(config, overrides, seeds, output, jobs=None):

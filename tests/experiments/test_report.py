@@ -11,7 +11,7 @@ from tests.conftest import FIXTURES
 from vgnsl_plugin.evaluation.agreement import self_f1
 from vgnsl_plugin.experiments.experiment import Experiment
 from vgnsl_plugin.experiments.plans import load_plan
-from vgnsl_plugin.experiments.report import write_report
+from vgnsl_plugin.experiments.report import reworded, write_report
 from vgnsl_plugin.experiments.runs import plan_runs
 from vgnsl_plugin.experiments.typesetting import Table, table_of, to_latex, to_markdown
 from vgnsl_plugin.files import InputError
@@ -84,6 +84,18 @@ def test_stored_runs_open_and_newer_ones_are_refused(tmp_path, results):
         _ = runs[1].summary
 
 
+def test_stored_figures_take_a_plans_new_words_but_not_new_rows(results):
+    plan = load_plan(SAMPLES / "plan.jsonnet", {"data": "elsewhere"})
+    (section,) = plan.sections
+    section.text, section.rows[0].label = "New words", "New label"
+    (found,) = reworded(SAMPLES / "results.json", plan)["sections"]
+    assert (found["text"], found["rows"][0]["label"]) == ("New words", "New label")
+    assert found["rows"][0]["scores"] == results["sections"][0]["rows"][0]["scores"]
+    section.rows[0].overrides["trainer.num_epochs"] = 9
+    with pytest.raises(InputError, match="other rows than the plan's section 'amount'"):
+        reworded(SAMPLES / "results.json", plan)
+
+
 def test_the_sample_plan_takes_its_data():
     (section,) = load_plan(SAMPLES / "plan.jsonnet", {"data": "D"}).sections
     assert [(row.x, row.test) for row in section.rows] == [
@@ -102,6 +114,7 @@ def test_the_sample_plan_takes_its_data():
         ({"rows": [{"label": "a"}]}, {}, "rows.0.config: [Ff]ield required"),
         ({"name": "../a"}, {}, "one word"),
         ({"columns": ["F1"]}, {}, "no column 'F1'"),
+        ({"reference": "b"}, {"test": "t"}, "has the reference's label 'b'"),
         ({"kind": "curve"}, {}, "needs an `x`"),
         ({"kind": "concreteness"}, {}, "first row's `test`"),
     ],

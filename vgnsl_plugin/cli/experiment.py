@@ -42,6 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--plan", help="mscoco (the paper's Table 1), another of ours, or a file")
     add("--data", metavar="DIR", help="the folder of data that the plan reads")
     add("--input", **_pairs("NAME=FILE", "an optional input of the plan, such as vectors=en.vec"))
+    add("--figures", type=Path, metavar="JSON", help="reword this results.json; train nothing")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -49,10 +50,13 @@ def run(arguments: argparse.Namespace) -> None:
     plan = _plan(arguments)
 
     from vgnsl_plugin.experiments.experiment import Experiment
-    from vgnsl_plugin.experiments.report import write_report
+    from vgnsl_plugin.experiments.report import reworded, write_report
     from vgnsl_plugin.experiments.runner import train_all
     from vgnsl_plugin.experiments.typesetting import table_of, to_markdown
 
+    if arguments.figures:
+        write_report(reworded(arguments.figures, plan), arguments.output, arguments.page)
+        return
     experiment = Experiment(plan, arguments.output)
     runs = experiment.runs(arguments.only)
     failure = None
@@ -76,7 +80,7 @@ def _plan(arguments: argparse.Namespace) -> "Plan":
 
     if bool(arguments.plan) == bool(arguments.configs):
         raise InputError(_COMMAND, "name either training configs or a --plan")
-    for flag in ("test", "sweep") if arguments.plan else ("data", "input"):
+    for flag in ("test", "sweep") if arguments.plan else ("data", "input", "figures"):
         if getattr(arguments, flag):
             cause = f"goes with {'configs, not with a' if arguments.plan else 'a'} --plan"
             raise InputError(f"--{flag}", cause)

@@ -30,8 +30,11 @@ class BracketScorer:
     def sentences(self) -> int:
         return self._totals["sentences"]
 
-    def add(self, gold: Tree, predicted: Tree) -> None:
-        """Count one sentence. Its trees must have equally many tokens, or words under `pcfg`."""
+    def add(self, gold: Tree, predicted: Tree) -> tuple[int, int]:
+        """Count one sentence, and return the numerator and denominator of its F1.
+
+        Its trees must have equally many tokens, or equally many words under `pcfg`.
+        """
         sizes = len(gold.tokens), len(predicted.tokens)
         gold_spans, predicted_spans = set(gold.spans), set(predicted.spans)
         labels, guesses = gold.labels or [], predicted.labels or []
@@ -45,7 +48,7 @@ class BracketScorer:
         if sizes[0] != sizes[1]:
             raise ValueError(f"the gold tree has {sizes[0]} tokens, the other {sizes[1]}")
         if not gold.tokens:
-            return
+            return 0, 0
 
         matched = len(gold_spans & predicted_spans)
         total = len(gold_spans) + len(predicted_spans)
@@ -68,6 +71,7 @@ class BracketScorer:
             totals["recall", label, "whole"] += 1
             totals["corpus_recall", label, "part"] += hits
             totals["corpus_recall", label, "whole"] += len(spans) - one_word
+        return 2 * matched, total
 
     def merge(self, other: "BracketScorer") -> None:
         """Add the counts of another part of the same corpus."""

@@ -12,14 +12,13 @@ from tqdm import tqdm
 
 from vgnsl_plugin.experiments.checkpoints import Checkpoint, export, select
 from vgnsl_plugin.experiments.plans import Plan, Row, Section
+from vgnsl_plugin.experiments.report import VERSION
 from vgnsl_plugin.experiments.runs import Run, plan_runs
-from vgnsl_plugin.experiments.scoring import add_concreteness, scores_of
+from vgnsl_plugin.experiments.scoring import add_concreteness, add_differences, scores_of
 from vgnsl_plugin.experiments.typesetting import Record
 from vgnsl_plugin.files import InputError
 from vgnsl_plugin.trees.tree import Tree
 from vgnsl_plugin.trees.tree_files import read_trees
-
-VERSION = 1  # of results.json
 
 
 class Experiment:
@@ -37,6 +36,12 @@ class Experiment:
                 self._gold[row.test] = [tree for tree in read_trees(row.test) if tree.tokens]
                 if not self._gold[row.test]:
                     raise InputError(row.test, "holds no trees")
+        # A run that keeps every epoch for one row serves the rows that need only its best, too.
+        full = {
+            replace(run, keep_epochs=False).folder: run for run in self.runs() if run.keep_epochs
+        }
+        for runs in self._runs.values():
+            runs[:] = [run if run.finished else full.get(run.folder, run) for run in runs]
 
     def _plan(self, row: Row) -> list[Run]:
         seeds = range(1, row.seeds + 1)
@@ -90,6 +95,7 @@ class Experiment:
             rows.append(self._row(row, checkpoints, joint_scores))
             chosen.append(checkpoints)
             bar.update()
+        add_differences(section, rows, chosen, self._gold)
         result = dict(section, rows=rows)
         if section.kind == "concreteness":
             add_concreteness(result, chosen, self._gold[section.rows[0].test or ""])

@@ -30,6 +30,7 @@ class Row(BaseModel, extra="forbid"):
     choose: Literal["self_f1", "own"] | None = None
     epoch: StrictInt | None = None
     test: str | None = None
+    reference: str | None = None
     needs: str | None = None
     archive: bool = False
     series: str | None = None
@@ -55,10 +56,17 @@ class Section(BaseModel, extra="forbid"):
     rows: list[Row]
     kind: Literal["scores", "tuning", "curve", "concreteness"] = "scores"
     text: str = ""
-    columns: list[str] = [*PAPER_LABELS, "f1", "self_f1"]
+    columns: list[str] = [*PAPER_LABELS, "f1", "self_f1", "difference"]
+    reference: str | None = None
     axis: str = ""
     window: StrictInt = 2
     words: list[str] = []
+
+    def reference_of(self, row: Row) -> int | None:
+        """The index of the row to compare with: the first with the same trees and a named label."""
+        label = row.reference or self.reference
+        alike = (n for n, other in enumerate(self.rows) if other.test == row.test)
+        return next((n for n in alike if label in (None, self.rows[n].label)), None)
 
 
 class Plan(BaseModel, extra="forbid"):
@@ -91,6 +99,9 @@ def load_plan(plan: PathLike, inputs: Mapping[str, str]) -> Plan:
         raise InputError(path, "; ".join(faults)) from None
     for section in result.sections:
         _check(section, path)
+        named = section.reference or any(row.reference for row in section.rows)
+        if named and "difference" not in section.columns:
+            section.columns.append("difference")
     if len({section.name for section in result.sections}) < len(result.sections):
         raise InputError(path, "two sections have the same name")
     return result
@@ -104,7 +115,9 @@ def plan_of(
     if not sweep:
         rows = [row(label=Path(config).stem, config=config) for config in configs]
         return Plan(title="Results", sections=[Section(name="scores", title="Scores", rows=rows)])
-    tuning = partial(Section, kind="tuning", columns=["windowed_self_f1", "self_f1", "f1"])
+    tuning = partial(
+        Section, kind="tuning", columns=["windowed_self_f1", "self_f1", "f1", "difference"]
+    )
     sections = []
     for number, config in enumerate(configs, 1):
         rows = []
@@ -152,5 +165,8 @@ def _check(section: Section, path: Path) -> None:
         problem = "a row with `decoding` has no archive; put those keys in `overrides` instead"
     elif any(row.epoch is not None and row.choose for row in section.rows):
         problem = "a row has `epoch` or `choose`, not both"
+    elif lost := [row for row in section.rows if row.test and section.reference_of(row) is None]:
+        label = lost[0].reference or section.reference
+        problem = f"no row with the `test` of {lost[0].label!r} has the reference's label {label!r}"
     if problem:
         raise InputError(path, f"section {section.name!r}: {problem}")

@@ -34,8 +34,8 @@ def save_plot(section: Record, *paths: Path) -> bool:
 def _curves(figure: Figure, section: Record, rows: list[Record]) -> None:
     series = list(dict.fromkeys(row["series"] for row in rows))
     ticks = sorted({row["x"] for row in rows})
-    names = [name for name in ("f1", "self_f1") if any(name in row["scores"] for row in rows)]
-    names = names or ["f1"]
+    wanted = ["f1", "self_f1", *{"perplexity"} & set(section["columns"])]
+    names = [name for name in wanted if any(name in row["scores"] for row in rows)] or ["f1"]
     for axes, name in zip(figure.subplots(1, len(names), squeeze=False)[0], names):
         for number, label in enumerate(series):
             points = sorted(

@@ -3,8 +3,9 @@
 from pathlib import Path
 from urllib.parse import quote
 
+from vgnsl_plugin.experiments.plans import Plan
 from vgnsl_plugin.experiments.plots import save_plot
-from vgnsl_plugin.experiments.runs import write_json
+from vgnsl_plugin.experiments.runs import read_json, write_json
 from vgnsl_plugin.experiments.typesetting import (
     Record,
     escape_markdown,
@@ -12,22 +13,23 @@ from vgnsl_plugin.experiments.typesetting import (
     to_latex,
     to_markdown,
 )
-from vgnsl_plugin.files import replacing
+from vgnsl_plugin.files import InputError, replacing
+
+VERSION = 1  # of results.json
 
 _LEGEND = """\
 ## Reading the tables
 
-- Scores are percentages under the `vgnsl` convention: punctuation is kept, and the whole sentence \
-counts as a span. A column that says "pcfg" uses that convention, which drops both.
-- A figure is the mean over seeds, ± the sample standard deviation. The paper's figure, where a \
-row has one, follows in brackets.
-- NP, VP, PP and ADJP are recall as the paper takes it: a mean over sentences, with one-word \
-phrases counted as found.
-- Self-F1 is the mean F1 between every two seeds' trees of the validation captions. Windowed \
-self-F1 takes each pair at its best two nearby epochs.
-- Gold trees choose no checkpoint. Unless a setting says "chosen by self-F1" or "at", it is \
-the model's own choice: by R@1, by perplexity, or the last epoch.
-- CPU min is the training time of all of a row's seeds, on one thread each. Rows may share runs."""
+- Scores are percentages in the `vgnsl` convention, which keeps punctuation and counts the whole \
+sentence as a span. The `pcfg` convention drops both.
+- A score is the mean over seeds ± their standard deviation, with the paper's score in brackets.
+- NP, VP, PP and ADJP are recall, averaged over sentences. One-word phrases count as found.
+- F1 gain is a row's F1 minus that of the row marked "reference". Its interval covers both the \
+choice of sentences and the spread over seeds, which is taken as zero in a row with one seed.
+- Self-F1 is the mean F1 between two seeds' trees of the validation captions.
+- Gold trees choose no checkpoint: self-F1 does where the setting says so, and otherwise R@1 or \
+perplexity.
+- CPU min is the training time of all a row's seeds. Rows may share runs."""
 
 
 def write_report(results: Record, output: Path, page: Path | None = None) -> None:
@@ -44,6 +46,34 @@ def write_report(results: Record, output: Path, page: Path | None = None) -> Non
     note = ". Scores in percent, vgnsl convention; the paper's figures are in brackets."
     tables = [to_latex(table_of(part), part["title"] + note) for part in results["sections"]]
     _write(output / "results.tex", ["% Needs \\usepackage{booktabs,adjustbox}", *tables])
+
+
+def reworded(path: Path, plan: Plan) -> Record:
+    """A stored results.json with the plan's present titles, texts, columns and row labels."""
+    results = read_json(path)
+    if not isinstance(results, dict) or results.get("version") != VERSION:
+        raise InputError(path, f"is not a results.json of version {VERSION}")
+    stored = {section["name"]: section for section in results["sections"]}
+    sections = []
+    for section in plan.sections:
+        rows = stored.get(section.name, {}).get("rows", [])
+        if list(map(_identity, rows)) != [_identity(dict(row)) for row in section.rows]:
+            raise InputError(path, f"holds other rows than the plan's section {section.name!r}")
+        words = ({"label": r.label, "series": r.series, "paper": r.paper} for r in section.rows)
+        rows = [row | new for row, new in zip(rows, words)]
+        sections.append(
+            stored[section.name] | dict(section, rows=rows, words=stored[section.name]["words"])
+        )
+    return results | dict(plan, sections=sections)
+
+
+def _identity(row: Record) -> list:
+    """What a row's figures depend on, but for the paths of its files."""
+    settings = {k: v for k, v in row["overrides"].items() if "/" not in str(v)}
+    return [
+        settings,
+        *(row.get(key) for key in ("config", "decoding", "seeds", "epoch", "reference")),
+    ]
 
 
 def _page(results: Record, plotted: set[str], plots: str) -> list[str]:

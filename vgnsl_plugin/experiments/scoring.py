@@ -6,14 +6,17 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 
-from vgnsl_plugin.evaluation.brackets import CONVENTIONS, PAPER_LABELS, score_trees
+from vgnsl_plugin.evaluation.brackets import PAPER_LABELS, BracketScorer, score_trees
+from vgnsl_plugin.evaluation.significance import compare_runs
 from vgnsl_plugin.experiments.checkpoints import Checkpoint, archive_at, parser_at
-from vgnsl_plugin.experiments.plans import Row
+from vgnsl_plugin.experiments.plans import Row, Section
 from vgnsl_plugin.experiments.runs import Run, fingerprint, read_json, write_json
 from vgnsl_plugin.experiments.typesetting import Record
+from vgnsl_plugin.files import InputError, replacing
 from vgnsl_plugin.parsers.loading import load_parser
 from vgnsl_plugin.text.punctuation import is_punctuation
 from vgnsl_plugin.text.words import normalise
@@ -27,16 +30,63 @@ def scores_of(run: Run, epoch: int, row: Row, gold: dict[str, list[Tree]]) -> di
     scores = {name: logged[key] for name, key in names.items() if key in logged}
     if row.test is None:
         return scores
-    decoding = zlib.crc32(json.dumps(row.decoding, sort_keys=True).encode())
-    path = run.folder / "scores" / f"{epoch}-{fingerprint(row.test)}-{decoding:x}.json"
+    path = _cache(run, epoch, row).with_suffix(".json")
     if not path.exists():
-        trees = parser_at(run, epoch, row.decoding).parse([tree.tokens for tree in gold[row.test]])
-        write_json(path, {name: score_trees(gold[row.test], trees, name) for name in CONVENTIONS})
+        _score(run, epoch, row, gold[row.test])
     found = read_json(path)
     by_label = found["vgnsl"]["recall_by_label"]
     scores |= {label: by_label[label] for label in PAPER_LABELS if label in by_label}
     scores |= {name: found["vgnsl"][name] for name in ("f1", "sentence_f1")}
     return scores | {"pcfg_f1": found["pcfg"]["f1"]}
+
+
+def add_differences(
+    section: Section,
+    rows: list[Record],
+    chosen: list[list[Checkpoint]],
+    gold: dict[str, list[Tree]],
+) -> None:
+    """Give each measured row its `difference` in F1 from its reference row, with an interval."""
+    counts = [_counts(row, checkpoints, gold) for row, checkpoints in zip(section.rows, chosen)]
+    for number, row in enumerate(section.rows):
+        other = section.reference_of(row)
+        if other is None or (ours := counts[number]) is None or (theirs := counts[other]) is None:
+            continue
+        rows[number]["difference"] = None
+        if other != number:
+            folders = [[run.folder for run, _ in chosen[n]] for n in (number, other)]
+            found = compare_runs(theirs, ours, same_runs=folders[0] == folders[1])
+            rows[number]["difference"] = {"from": section.rows[other].label} | found._asdict()
+
+
+def _counts(row: Row, chosen: list[Checkpoint], gold: dict[str, list[Tree]]) -> np.ndarray | None:
+    """What `compare_runs` takes; None until enough seeds have finished to show their spread."""
+    if row.test is None or len(chosen) < min(row.seeds, 2):
+        return None
+    paths = [_cache(run, epoch, row).with_suffix(".npy") for run, epoch in chosen]
+    for path, (run, epoch) in zip(paths, chosen):
+        if not path.exists():
+            try:
+                _score(run, epoch, row, gold[row.test])
+            except InputError:  # the scores were kept, but the weights deleted
+                return None
+    return np.stack([np.load(path) for path in paths])
+
+
+def _cache(run: Run, epoch: int, row: Row) -> Path:
+    decoding = zlib.crc32(json.dumps(row.decoding, sort_keys=True).encode())
+    return run.folder / "scores" / f"{epoch}-{fingerprint(row.test or '')}-{decoding:x}"
+
+
+def _score(run: Run, epoch: int, row: Row, gold: list[Tree]) -> None:
+    """Parse the test sentences, and cache their scores and each one's counts."""
+    trees = parser_at(run, epoch, row.decoding).parse([tree.tokens for tree in gold])
+    scorer, path = BracketScorer("vgnsl"), _cache(run, epoch, row)
+    counts = np.array(list(map(scorer.add, gold, trees)), np.int32)
+    scores = {"vgnsl": scorer.scores(), "pcfg": score_trees(gold, trees, "pcfg")}
+    write_json(path.with_suffix(".json"), scores)
+    with replacing(path.with_suffix(".npy")) as partial, partial.open("wb") as stream:
+        np.save(stream, counts)
 
 
 def add_concreteness(section: Record, chosen: list[list[Checkpoint]], gold: list[Tree]) -> None:

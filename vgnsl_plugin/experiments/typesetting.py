@@ -11,6 +11,7 @@ Record = dict[str, Any]
 
 COLUMNS = {label: label for label in PAPER_LABELS} | {
     "f1": "F1",
+    "difference": "F1 gain, 95% interval",
     "sentence_f1": "Sentence F1",
     "pcfg_f1": "F1, pcfg",
     "self_f1": "Self-F1",
@@ -74,6 +75,9 @@ def _cell(row: Record, name: str) -> str:
         ours = ", ".join(str(run["epoch"]) for run in runs)
     elif name == "captions":
         ours = f"{round(statistics.fmean(run['captions'] for run in runs)):,}"
+    elif name == "difference" and name in row:
+        gain = "{difference:+.1f} ({low:+.1f} to {high:+.1f})".replace(" ", "\N{NO-BREAK SPACE}")
+        ours = gain.format(**row[name]) if row[name] else "reference"
     elif name in row["scores"]:
         ours = f"{row['scores'][name]:.1f}"
         if name in row["deviations"]:
