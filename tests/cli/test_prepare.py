@@ -254,3 +254,11 @@ def test_real_photos_give_the_reference_features(real_data, tmp_path):
         for path in (tmp_path / "train_ims.npy", real_data / "flickr8k/dev_ims.npy")
     )
     assert torch.cosine_similarity(found, expected).min() > 0.999
+
+
+@pytest.mark.parametrize("format", ["flickr", "coco", "karpathy", "csv", "tsv"])
+def test_it_reads_the_captions_that_the_other_commands_read(prepare, format, tmp_path):
+    (tmp_path / format).mkdir()
+    path = WRITERS[format](tmp_path / format, SCENES)
+    assert prepare("--dev-size", "0", "--split", "all", captions=str(path)) == 0
+    assert read_corpus("out", split="train").captions == read_corpus(path, split="all").captions

@@ -6,6 +6,7 @@ import io
 import json
 import tarfile
 import tracemalloc
+from argparse import Namespace
 from pathlib import Path
 
 import pyarrow as pa
@@ -15,7 +16,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.scenes import SCENES, WRITERS, flat, lines, save, write_table
-from vgnsl_plugin.cli import main
+from vgnsl_plugin import load_parser
+from vgnsl_plugin.cli import label, main
+from vgnsl_plugin.components import ImageCaptionReader
 from vgnsl_plugin.corpora.formats import stream_batches, stream_captions
 from vgnsl_plugin.corpora.formats.source import Source
 from vgnsl_plugin.corpora.reading import read_corpus
@@ -173,7 +176,7 @@ def by_every_command(path, output, capsys):
     parsed = [json.loads(line)["tokens"] for line in capsys.readouterr().out.splitlines()]
     assert main(["check", str(path), "--json"]) == 0
     (report,) = json.loads(capsys.readouterr().out)
-    trained = read_corpus(path).captions  # as the dataset reader, `prepare` and `label` do
+    trained = read_corpus(path).captions
     assert report["captions"] == len(trained)
     return [list(map(squeezed, found)) for found in (parsed, trained, wholes.values())]
 
@@ -201,7 +204,11 @@ def test_every_command_reads_each_format(tmp_path, capsys, format):
     else:
         path = WRITERS[format](tmp_path, scenes)
     found = by_every_command(path, tmp_path / "out.jsonl", capsys)
-    assert found == [[squeezed(text) for _, text in flat(scenes)]] * 3
+    instances = ImageCaptionReader().read(str(path))
+    found.append([squeezed(instance["captions"].metadata.tokens) for instance in instances])
+    for_label = label._captions(Namespace(distil=[path], encoding=None), load_parser("left"))
+    found.append([*map(squeezed, for_label)])
+    assert found == [[squeezed(text) for _, text in flat(scenes)]] * 5
 
 
 def test_offsets_are_into_the_cell_as_csv_reads_it(tmp_path):

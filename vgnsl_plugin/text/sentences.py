@@ -38,39 +38,37 @@ def sentence_starts(
     [2]
     """
     stops, found = _stops(), {}
-    first = next((at for at, word in enumerate(words) if not is_punctuation(word)), len(words))
+    word = first = _next_word(words, 0)
     quoted = _quoted(words) if not _QUOTES.isdisjoint(words) else ()
-    for stop in [at for at, word in enumerate(words) if word in stops]:
-        if stop > first and stop not in quoted and (word := _next_word(words, stop)):
+    for stop in [at for at, token in enumerate(words) if token in stops]:
+        if stop > word and stop not in quoted and (word := _next_word(words, stop)) < len(words):
             start = word
             while starts[start] == ends[start - 1] and words[start - 1] not in stops:
                 start -= 1  # over opening marks
             found[word] = word if starts[start] == ends[start - 1] else start
-    if not text.isprintable():
-        for blank in _BLANK_LINE.finditer(text):
-            start = bisect_left(starts, blank.start())
-            if start > first and (word := _next_word(words, start)):
-                found[word] = start
+    word = first
+    for blank in () if text.isprintable() else _BLANK_LINE.finditer(text):
+        start = bisect_left(starts, blank.start())
+        word = _next_word(words, max(start, word))
+        if first < word < len(words):
+            found[word] = start
     return sorted(found.values())
 
 
 def _next_word(words: Sequence[str], start: int) -> int:
-    """The first token from `start` on that is no punctuation, or 0 if there is none."""
+    """The first token from `start` on that is no punctuation, or else `len(words)`."""
     while start < len(words) and is_punctuation(words[start]):
         start += 1
-    return start % len(words)
+    return start
 
 
 def _quoted(words: Sequence[str]) -> set[int]:
-    """The words of short quotations. A last stop is left out if a capital comes next."""
+    """The tokens of short quotations. One's last stop counts only if its sentence goes on."""
     inside: set[int] = set()
     for start, end in pairs(words):
         if words[start] in _QUOTES and end - start <= _LONGEST_SIGN:
-            after = _next_word(words, end)
-            last = end
-            while (
-                not words[after][0].islower() and last > start and is_punctuation(words[last - 1])
-            ):
-                last -= 1
-            inside.update(range(start, last))
+            goes_on = end < len(words) and (words[end][0].islower() or words[end] in ",;")
+            while not goes_on and end > start and is_punctuation(words[end - 1]):
+                end -= 1
+            inside.update(range(start, end))
     return inside
