@@ -38,7 +38,7 @@ def step_agrees(parser: EasyFirstParser, matcher: Matcher, dim: int) -> bool:
 
 
 def _agree(results: Callable[[], Iterator[tuple[Tensor, Tensor]]], tolerance: float) -> bool:
-    """Three tries, since rounding may tip a merge or a hinge that stands on its edge."""
+    """Pass if any of three random trials agrees. Rounding can flip a borderline merge or hinge."""
     exact = torch.backends.mkldnn.flags(enabled=False, allow_tf32=None)  # whatever the user has set
     # Changed code may not take these inputs at all. If it is at fault, the first batch will say so.
     with exact, torch.random.fork_rng(devices=[]), torch.enable_grad(), suppress(Exception):

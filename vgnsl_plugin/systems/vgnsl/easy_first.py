@@ -1,4 +1,7 @@
-"""The easy-first parser of section 3.1, in plain batched torch."""
+"""The easy-first parser of section 3.1, in plain batched torch.
+
+tree_kernels.py and greedy.py hold compiled copies, which step aside if you change this code.
+"""
 
 from typing import Any, NamedTuple
 
@@ -12,7 +15,7 @@ from vgnsl_plugin.training.models.image_projection import unit
 def combine(left: Tensor, right: Tensor) -> Tensor:
     """The paper's combine: a parent's vector is the normalised sum of its children's, (..., dim).
 
-    Words come in at their full length and phrases as unit vectors, so a word outweighs a phrase.
+    Words are not normalised before the sum, but phrases are, so a word usually counts for more.
     """
     return unit(left + right)
 

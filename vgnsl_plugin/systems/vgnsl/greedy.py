@@ -90,7 +90,7 @@ def parse_greedily(
         for _ in range(size - 1):
             gap = winners[1]
             start, end = start_before[gap], end_of[gap]
-            row = rows[start]
+            row = rows[start]  # gets `easy_first.combine` of the two children
             y = table[words[gap]] if words[gap] >= 0 else rows[gap]
             b = one if words[gap] >= 0 else inverse[gap]
             if words[start] >= 0:

@@ -2,7 +2,8 @@
 
 `positive` is m(z, v), the similarity of a constituent and its own image. `negative` is a similarity
 in which the constituent or the image comes from another caption. Training passes torch tensors and
-`Parser.ground` passes NumPy arrays, so use operations that both have.
+`Parser.ground` passes NumPy arrays, so use operations that both have. matching_kernel.py holds a
+compiled copy, which steps aside if you change this code.
 """
 
 from typing import Any

@@ -1,4 +1,7 @@
-"""The visual-semantic embedding (VSE) and its hinge losses (sections 3.2 to 3.4), in torch."""
+"""The visual-semantic embedding (VSE) and its hinge losses (sections 3.2 to 3.4), in torch.
+
+matching_kernel.py holds a compiled copy, which steps aside if you change this code.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -34,12 +37,13 @@ def released_matching(
 ) -> Matching:
     """The matching loss, concreteness and abstractness as the authors' code computes them.
 
-    Merges are aligned across captions by counting back from the root. The negatives of a parent,
-    left child or right child are the same node of the other captions' aligned merges, and those
-    captions' images. The hinge terms are divided by the number of captions that have the merge.
+    It compares each parent with the other captions' parents at the same step from the end, and with
+    their images, and does the same for each child. The hinge terms are divided by the number of
+    captions that have that step.
     """
     batch, merges = derivation.positions.shape
-    # Shape: (batch, merges); turns merge numbers into counts from the end, and back
+    # reverse[i, t] is the number of merges after merge t in caption i. Indexing by it twice
+    # restores the order.
     reverse = lengths[:, None] - 2 - torch.arange(merges, device=lengths.device)
     real = (reverse >= 0).T.float()
     reverse = reverse.clamp(min=0)
@@ -65,7 +69,10 @@ def released_matching(
 def printed_matching(
     derivation: Derivation, lengths: Tensor, similarity: Similarity, margin: float
 ) -> Matching:
-    """The same as the paper prints them: sums over all other images and their constituents."""
+    """The loss, concreteness and abstractness by the paper's formulas.
+
+    All other images and captions in the batch supply negatives.
+    """
     batch, merges = derivation.positions.shape
     steps = torch.arange(merges, device=lengths.device)
     real = steps < lengths[:, None] - 1
@@ -122,7 +129,10 @@ class Matcher(ImageProjection, Registrable):
         self.objective, self.margin = objective, margin
 
     def similarity(self, phrases: Tensor, images: Tensor) -> Tensor:
-        """The paper's m: the cosine of each phrase, (..., dim), and each image, as (..., batch)."""
+        """The paper's m: the cosine of each phrase, (..., dim), and each image, as (..., batch).
+
+        It gives the loss and the reward. R@1, word concreteness and `ground` always use the cosine.
+        """
         return phrases @ images.T
 
     def match(self, derivation: Derivation, lengths: Tensor, images: Tensor) -> Matching:

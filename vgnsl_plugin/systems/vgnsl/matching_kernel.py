@@ -37,7 +37,8 @@ def match_trees(
                 row, d_row = cosines[node], d_cosines[node]
                 total = active = zero
                 for k in range(batch):
-                    # Image k is a negative for this constituent, which is one for caption k.
+                    # row[k] is used twice: image k is a negative for this constituent, and this
+                    # constituent is a negative for image k.
                     as_image, as_text = row[k] - mine + margin, row[k] - own[k] + margin
                     image_weight = weights[k] * np.float32(as_image > zero)
                     text_weight = weights[k] * np.float32(as_text > zero)

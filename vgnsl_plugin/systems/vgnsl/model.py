@@ -161,7 +161,7 @@ class Vgnsl(TreeModel):
         """Matching plus policy loss: of sampled trees in training, of greedy ones otherwise."""
         if not self.training:
             assert batch.images is not None
-            # A sample as large as the paper's batch. The stride separates an image's captions.
+            # Keep at most 128 evenly spaced captions, so that few share an image.
             sample = slice(None, None, -(-len(batch.captions) // _NEGATIVES))
             batch = Batch(batch.word_ids[sample], batch.captions[sample], batch.images[sample], {})
         ids = self._with_markers(batch.word_ids)
@@ -224,7 +224,8 @@ class Vgnsl(TreeModel):
         scorer, matcher = self.easy_first, self.matcher
         names = "concreteness", "negative_images", "negative_phrases"
         tensors = {name: getattr(self, name) for name in names} | {"feature_mean": matcher.mean}
-        trained = self.embedding.state_dict()["weight"]  # which takes any deferred Adam steps
+        # Calling state_dict() first applies any postponed Adam updates.
+        trained = self.embedding.state_dict()["weight"]
         tensors["embedding"] = torch.cat([self.embedding.frozen, trained], dim=1)
         if self._scorer:
             tensors |= scorer.state_dict(prefix="scorer.")

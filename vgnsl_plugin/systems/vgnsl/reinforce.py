@@ -13,8 +13,7 @@ from torch import Tensor, nn
 class Merges:
     """What a reward sees of a batch. Each tensor is (batch, merges), in the order of merging.
 
-    A caption of n tokens has n + 1 merges, since two of them take in its start and end markers.
-    The rest is padding, whose rewards have no effect.
+    n words and two markers need n + 1 merges. The rest is padding, whose rewards have no effect.
     """
 
     concreteness: Tensor  # of the parent, by equation 1

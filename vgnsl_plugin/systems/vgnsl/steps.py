@@ -65,7 +65,7 @@ def compiled_step(
 
 
 def _factor(matrix: Tensor, dtype: torch.dtype) -> Tensor:
-    """In bfloat16 it gains rows of zeros, since oneDNN compiles a product anew for each shape."""
+    """For bfloat16, pad the row count to a multiple of 16, so oneDNN compiles for fewer shapes."""
     if dtype == torch.float32:
         return matrix
     factor = torch.empty(len(matrix) + -len(matrix) % 16, matrix.size(1), dtype=dtype)
