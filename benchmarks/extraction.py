@@ -55,7 +55,7 @@ def main() -> None:
 
     def ours(photos: list[Path]) -> np.ndarray:
         with tempfile.TemporaryDirectory() as work:
-            return extract(photos, encoder, Path(work))[0].astype(np.float32)
+            return np.array(list(extract(photos, encoder, Path(work))[0]), np.float32)
 
     runs = {"vgnsl prepare": ours}
     for size in arguments.batch_sizes:

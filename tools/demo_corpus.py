@@ -46,6 +46,7 @@ _SPLITS = {"train": 1500, "dev": 100}
 _CAPTIONS_PER_SCENE = 5
 _WIDTH = 96
 _NOISE = 0.3
+_REGIONS, _REGION_WIDTH = 6, 28
 _T = TypeVar("_T")
 
 _README = """# Demo corpus (synthetic)
@@ -58,6 +59,7 @@ nothing about real language.
 |---|---|
 | `train_caps.txt`, `dev_caps.txt` | {captions} consecutive captions a scene, tokenised |
 | `train_ims.npy`, `dev_ims.npy` | {train} and {dev} scenes, {width} float16 features each |
+| `train_regions.npy`, `dev_regions.npy` | the same scenes, with each thing in a region of its own |
 | `dev_trees.txt` | the labelled trees from which the dev captions were read off |
 | `synthetic_*` | made-up word ratings and vectors for the baselines, from `tools/demo_ratings.py` |
 
@@ -87,10 +89,11 @@ def write_demo_corpus(folder: PathLike, seed: int = 0) -> None:
     """Write the corpus in the authors' layout. A seed gives the same bytes on every Python."""
     target = Path(folder)
     target.mkdir(parents=True, exist_ok=True)
-    generator = _Generator(seed)
+    generator, painter = _Generator(seed), _Generator(seed + 1)
     for split, count in _SPLITS.items():
         scenes = [generator.scene() for _ in range(count)]
         np.save(target / f"{split}_ims.npy", np.array(list(map(generator.features, scenes)), "<f2"))
+        np.save(target / f"{split}_regions.npy", np.array(list(map(painter.regions, scenes))))
         trees = [tree for scene in scenes for tree in generator.trees(scene)]
         _write(target / f"{split}_caps.txt", [re.sub(r"\(\w+ |\)", "", tree) for tree in trees])
         if split == "dev":
@@ -151,6 +154,15 @@ class _Generator:
                 self._vectors[concept] = self._vector()
             total += weight * self._vectors[concept]
         return total
+
+    def regions(self, scene: _Scene) -> np.ndarray:
+        """(regions, width), in bytes to keep the file small. Spare regions hold only noise."""
+        clothes = [actor.clothes for actor in scene.actors]
+        entities = filter(None, [*scene.actors, *clothes, scene.thing, scene.place])
+        rows = [self.features(_Scene([], scene.verb, None, "", entity)) for entity in entities]
+        rows += [self._vector() for _ in range(_REGIONS - len(rows))]
+        rows.sort(key=lambda _: self._random())
+        return (40 * np.array(rows)[:, :_REGION_WIDTH]).round().astype(np.int8)
 
     def trees(self, scene: _Scene) -> list[str]:
         distinct: dict[str, None] = {}

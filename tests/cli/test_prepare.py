@@ -113,6 +113,18 @@ def test_a_pairing_by_position_is_printed_and_checked(prepare, capsys):
     assert "by position, with the ids beside them\ntrain: 11 photos, 55" in capsys.readouterr().out
 
 
+def test_regions_are_stored_whole_and_also_give_their_mean(prepare, capsys):
+    assert prepare("--regions", "--resize", "crop") == 1
+    assert prepare("--regions", "--size", "64") == 0
+    assert "vgnsl_regions.jsonnet" in capsys.readouterr().out
+    names, stored = Path("out/train_ids.txt").read_text().split(), np.load("out/train_ims.npy")
+    assert (stored.shape, stored.dtype) == ((11, 4, 2048), np.float16)
+    expected = encode_photos([f"photos/{name}" for name in names], "out")
+    features, rows = read_corpus("out", split="train").features, np.arange(11)
+    np.testing.assert_allclose(features.take_regions(rows), expected, rtol=2e-3, atol=1e-4)
+    np.testing.assert_allclose(features.take(rows), expected.mean(1), rtol=2e-3, atol=1e-4)
+
+
 def test_an_image_in_two_splits_is_refused(prepare, capsys):
     save(Path("list"), "10.jpg\n")
     assert prepare("--train-images", "list", "--dev-images", "list") == 1
@@ -203,7 +215,7 @@ def test_new_photos_need_the_corpuss_own_weights(prepare, tmp_path):
         encode_photos("photos/10.jpg", "out", encoder=other)
 
 
-@pytest.mark.parametrize("version", [1, 2, 3])
+@pytest.mark.parametrize("version", [1, 2, 3, 4])
 def test_a_stored_corpus_opens(tmp_path, version):
     folder = FIXTURES / f"prepared_v{version}"
     record, corpus = read_record(folder), read_corpus(folder, split="train")

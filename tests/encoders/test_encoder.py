@@ -245,6 +245,44 @@ def test_a_clip_vision_model_keeps_its_projection(tmp_path, photo):
     np.testing.assert_allclose(found, model(pixels).image_embeds.detach(), atol=1e-4)
 
 
+@pytest.mark.parametrize("kind", ["resnet", "hf resnet", "dinov2", "clip", "mae", "timm"])
+def test_regions_are_the_last_layers_cells_row_by_row(tmp_path, photo, kind):
+    import transformers as hf
+
+    size = 64 if "resnet" in kind else 32
+    pixels = squashed(photo, size, 0.5, 0.5) if kind != "resnet" else squashed(photo, size)
+    if kind == "resnet":
+        model = ResNet(Bottleneck, [1, 1, 1, 1], 1, width_per_group=2).eval()
+        save_file(model.state_dict(), tmp_path / "model.safetensors")
+        expected = torch.nn.Sequential(*list(model.children())[:8])(pixels).flatten(2).mT
+    elif kind == "timm":
+        model = timm.create_model("test_vit").eval()
+        model.pretrained_cfg |= {"mean": (0.5,) * 3, "std": (0.5,) * 3}
+        timm.models._hub.save_for_hf(model, tmp_path, safe_serialization=True)
+        model.set_input_size(img_size=(size, size))
+        expected = model.forward_features(pixels)[:, 1:]
+    else:
+        config = {
+            "hf resnet": hf.ResNetConfig(3, 4, [8, 8], [1, 1]),
+            "dinov2": hf.Dinov2WithRegistersConfig(**TINY_VIT),
+            "clip": hf.CLIPVisionConfig(**TINY_VIT),
+            "mae": hf.ViTMAEConfig(**TINY_VIT, mask_ratio=0.0),
+        }[kind]
+        model = hf.AutoModel.from_config(config).eval()
+        model.save_pretrained(tmp_path)
+        hf.ViTImageProcessor(size=size).save_pretrained(tmp_path)
+        in_order = {"noise": torch.arange(16.0)[None]} if kind == "mae" else {}
+        states = model(pixels, **in_order).last_hidden_state
+        expected = states.flatten(2).mT if kind == "hf resnet" else states[:, -16:]
+    assert_encodes(tmp_path, photo, expected, size=size, regions=True)
+    half = round(expected.size(1) ** 0.5) // 2
+    quarters = expected.reshape(1, 2, half, 2, half, -1).mean((2, 4)).flatten(1, 2)
+    assert_encodes(tmp_path, photo, quarters, size=size, regions=True, grid=2)
+    encoder = Encoder(str(tmp_path), size=size, regions=True)
+    encoder.enlarge(2)
+    assert encoder.encode_files([photo])[0].shape[1] == 4 * expected.size(1)
+
+
 def test_a_timm_model_keeps_its_own_preprocessing(tmp_path, photo):
     model = timm.create_model("test_vit").eval()
     model.pretrained_cfg |= {"mean": (0.1, 0.2, 0.3), "crop_pct": 0.5}

@@ -14,10 +14,10 @@ SCORE_ROW = re.compile(r"^\| `(\S+_trees\.txt)` \|.*\| ([\d.]+) \| ([\d.]+) \|$"
 
 def test_they_stay_small():
     grammars = [f"grammar_{name}" for name in ("coco", "de", "en", "fr")]
-    assert bundled_names() == [*grammars, "phrases_en", "vgnsl_hi"]
+    assert bundled_names() == [*grammars, "phrases_en", "vgnsl_hi", "vgnsl_regions"]
     sizes = {n: sum(f.stat().st_size for f in (BUNDLED / n).iterdir()) for n in bundled_names()}
     assert max(sizes.values()) < 10e6
-    assert sum(sizes.values()) < 20e6
+    assert sum(sizes.values()) < 23e6
 
 
 @pytest.mark.parametrize(

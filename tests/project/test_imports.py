@@ -12,7 +12,8 @@ from tests.support.imports import HEAVY, modules_after
 PACKAGE = ROOT / "vgnsl_plugin"
 # Each may import those after it.
 LAYERS = [
-    *["cli", "tables", "experiments", "components", "systems", "training", "pipeline", "parsers"],
+    *["cli", "grounding", "tables", "experiments", "components", "systems", "training"],
+    *["pipeline", "parsers"],
     *["kernels", "photos", "corpora", "encoders", "evaluation", "text", "trees", "files"],
 ]
 HIGHEST_FORBIDDEN = {"allennlp": "pipeline", "numba": "photos", "torch": "evaluation"}

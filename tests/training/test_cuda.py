@@ -180,7 +180,7 @@ def test_photo_features_are_those_of_the_cpu(tmp_path):
     gpu, cpu = Encoder(weights, size=64), Encoder(weights, size=64, device="cpu")
     assert gpu.device.type == "cuda" and gpu.batch_size < len(photos)
     found, expected = (
-        extract(photos, encoder, tmp_path)[0].astype(float) for encoder in (gpu, cpu)
+        np.array(list(extract(photos, encoder, tmp_path)[0]), float) for encoder in (gpu, cpu)
     )
     errors = np.linalg.norm(found - expected, axis=1) / np.linalg.norm(expected, axis=1)
     assert errors.max() < 5e-3  # cuDNN convolves in TensorFloat-32

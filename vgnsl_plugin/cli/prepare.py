@@ -15,6 +15,7 @@ from vgnsl_plugin.files import InputError
 from vgnsl_plugin.installation import CONFIGS, require
 
 _SPLITS = ("train", "dev", "test")
+_ENCODER_OPTIONS = ("resize", "size", "device", "batch_size", "grid", "precision")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -61,6 +62,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="crop: keep the centre; squash: keep the whole photo (default: the model's way)",
     )
     group.add_argument("--size", type=whole_number(32, 2048), help="pixels (default: the model's)")
+    group.add_argument(
+        "--regions",
+        action="store_true",
+        help="store a grid of features for each whole photo, to train a model that can point",
+    )
+    group.add_argument(
+        "--grid",
+        type=whole_number(2),
+        metavar="N",
+        help="average the regions down to N by N (default: the encoder's own grid)",
+    )
+    group.add_argument(
+        "--precision",
+        choices=("float32", "bfloat16"),
+        default="float32",
+        help="of the encoder; bfloat16 is faster on a GPU, or a CPU with avx512_bf16",
+    )
     group.add_argument("--batch-size", type=whole_number(1), help="default: 4, or 128 on a GPU")
     group.add_argument("--device", help="cpu, cuda, cuda:1 or mps (default: a GPU if there is one)")
 
@@ -74,12 +92,15 @@ def run(arguments: argparse.Namespace) -> None:
 
     file = open_with_options(arguments.captions, arguments)
     folder, objects = Path(arguments.output), arguments.objects
-    for option in ("images", "encoder", "resize", "size"):
+    for option in ("images", "encoder", "resize", "size", "regions", "grid"):
         if objects and getattr(arguments, option):
             raise InputError(f"--{option}", "is for photos, and --objects reads none")
     photos = Path(arguments.images or (file.path if file.path.is_dir() else file.path.parent))
-    options = {key: getattr(arguments, key) for key in ("resize", "size", "device", "batch_size")}
+    options = {key: getattr(arguments, key) for key in _ENCODER_OPTIONS}
     options["name"] = arguments.encoder or "resnet101"
+    options["regions"] = arguments.regions or bool(arguments.grid)
+    if options["regions"] and arguments.resize == "crop":
+        raise InputError("--resize crop", "would hide the photos' edges from --regions")
     record = prepare(
         file,
         Objects(objects, arguments.encoding) if objects else Photos(photos, **options),
@@ -107,6 +128,7 @@ def _training_command(folder: Path, record: dict[str, Any]) -> str:
     if record["source"]["language"] != "en":
         overrides["dataset_reader.language"] = record["source"]["language"]
     name = "vgnsl_hi_coco.jsonnet" if "classes" in record["encoder"] else "vgnsl_hi.jsonnet"
+    name = "vgnsl_regions.jsonnet" if "grid" in record["encoder"] else name
     config = Path("training_configs", name)
     words = ["allennlp", "train", str(config if config.exists() else CONFIGS / name)]
     words += ["-s", str(Path("runs", Path(os.path.abspath(folder)).name))]

@@ -12,6 +12,7 @@ from vgnsl_plugin.systems.gumbel.model import Gumbel
 from vgnsl_plugin.systems.onlstm.model import OnLstm
 from vgnsl_plugin.systems.pmi.model import Pmi
 from vgnsl_plugin.systems.prpn.model import Prpn
+from vgnsl_plugin.systems.regions.matcher import RegionMatcher
 from vgnsl_plugin.systems.trivial import TrivialTrees
 from vgnsl_plugin.systems.vc_pcfg.model import VcPcfg
 from vgnsl_plugin.systems.vgnsl.easy_first import EasyFirstParser

@@ -16,11 +16,12 @@ def encode_photos(
 ) -> np.ndarray:
     """Float32 features: (width,) for one path, and (photos, width) for several.
 
+    For a corpus of regions, each photo has (regions, width).
     `corpus` is its folder or its `corpus.json`. `encoder` says where the same weights are now.
     """
     model = Encoder.from_record(read_record(corpus), corpus, encoder)
     paths = [Path(photos)] if isinstance(photos, str | os.PathLike) else list(map(Path, photos))
-    features = np.zeros((len(paths), model.width), np.float32)
+    features = np.zeros((len(paths), *model.shape), np.float32)
     for start in range(0, len(paths), 512):  # decoded photos take far more memory than features
         features[start : start + 512], failures = model.encode_files(paths[start : start + 512])
         for row, cause in failures.items():

@@ -1,5 +1,6 @@
 """Image features, checked and pooled."""
 
+import math
 import sys
 import tempfile
 from pathlib import Path
@@ -17,15 +18,16 @@ _BLOCK_BYTES = 1 << 23
 class FeatureFile:
     """Features of shape (images, width). `names` are their images, if the file itself has them.
 
-    Regions, (images, regions, width), and maps, (images, width, height, breadth), are
-    mean-pooled into a temporary file, so a large .npy is read once and need not fit in memory.
+    The file may hold several `regions` an image, as (images, regions, width) or as maps, (images,
+    width, height, breadth). Their means go into a temporary file, and a .npy is memory-mapped.
     """
 
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path)
         array, self.names = load_features(self.path)
         _check_shape(array, path)
-        self._rows = array
+        self._rows = self._stored = array
+        self.regions = math.prod(array.shape[2:] if array.ndim == 4 else array.shape[1:-1])
         step = max(1, _BLOCK_BYTES // array[0].nbytes)
         with tempfile.TemporaryFile() as pooled, np.errstate(all="ignore"):
             for start in trange(0, len(array), step, desc=self.path.name, delay=5, leave=False):
@@ -54,6 +56,18 @@ class FeatureFile:
     def take(self, rows: np.ndarray) -> np.ndarray:
         """Those rows, as a new float32 array of shape (rows, width)."""
         return _as_float32(self._rows[np.asarray(rows, np.int64)])
+
+    def take_regions(self, rows: np.ndarray) -> np.ndarray:
+        """Those rows before pooling, (rows, regions, width), in float16 or float32."""
+        if self._stored.ndim == 2:
+            cause = (
+                "has one vector an image, and no regions; make them with `vgnsl prepare --regions`"
+            )
+            raise InputError(self.path, cause)
+        block = self._stored[np.asarray(rows, np.int64)]
+        if block.ndim == 4:
+            block = block.reshape(len(block), self.width, -1).swapaxes(1, 2)
+        return block if block.dtype == np.float16 else block.astype(np.float32)
 
     def first_equal_rows(self) -> np.ndarray:
         """For each row, the first row with the same values."""

@@ -11,7 +11,7 @@ WORK_FOLDER = ".unfinished"
 MOVING_IN = f"{WORK_FOLDER}/moving-in"
 """Exists while `prepare` replaces a folder's files, when they may not belong together."""
 
-_FORMAT, _VERSION = "vgnsl-corpus", 3
+_FORMAT, _VERSION = "vgnsl-corpus", 4
 
 
 def record_text(fields: dict[str, Any]) -> str:
@@ -38,6 +38,15 @@ def read_record(corpus: PathLike) -> dict[str, Any]:
         if not isinstance(record.get(key), dict):
             raise InputError(path, f"lacks {key!r}")
     return record
+
+
+def encoding_of(features: PathLike) -> dict[str, Any] | None:
+    """How `prepare` made this file of features from photos; None if it did not."""
+    path = Path(features)
+    if path.name not in [f"{split}_ims.npy" for split in prepared_splits(path.parent)]:
+        return None
+    record = read_record(path.parent)
+    return {key: record[key] for key in ("version", "encoder", "preprocessing")}
 
 
 def prepared_splits(folder: Path) -> list[str]:

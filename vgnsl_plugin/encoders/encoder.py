@@ -1,8 +1,10 @@
 """Photos to feature vectors."""
 
 import hashlib
+import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -12,6 +14,7 @@ import torch
 from PIL import Image
 from torchvision import transforms
 
+from vgnsl_plugin.encoders.grids import feature_grid
 from vgnsl_plugin.encoders.networks import load_network
 from vgnsl_plugin.encoders.opening import open_photo
 from vgnsl_plugin.files import InputError, PathLike
@@ -26,6 +29,8 @@ class Encoder:
 
     `resize` ("crop" or "squash") and `size` replace the model's own resizing, and nothing else.
     `stored` is the record of a corpus whose features are to be made again.
+    With `regions`, a photo is squashed and gives a square grid of vectors, row by row. The grid is
+    the network's own, or averaged down to `grid` cells a side. One photo's features have `shape`.
     """
 
     def __init__(
@@ -36,7 +41,12 @@ class Encoder:
         device: str | None = None,
         stored: dict[str, Any] | None = None,
         batch_size: int | None = None,
+        *,
+        regions: bool = False,
+        grid: int | None = None,
+        precision: str = "float32",
     ) -> None:
+        self.regions, self.grid, self.precision = regions, grid, precision
         self.name = str(Path(name).absolute()) if Path(name).exists() else name
         self.device = _usable_device(device)
         # Small batches stay in a CPU's cache.
@@ -46,7 +56,7 @@ class Encoder:
             module, stated, own, rest = load_network(name, size, version)
             self._network = module.eval().float().to(self.device)
             blank = Image.new("RGB", (64, 64))
-            resize = resize or ("crop" if size or not own else "model")
+            resize = resize or ("squash" if regions else "crop" if size or not own else "model")
             self.preprocessing: dict[str, Any] = {
                 "resize": resize,
                 "size": size or (own(blank).shape[-1] if own else 224),
@@ -54,8 +64,9 @@ class Encoder:
             }
             if stored and version in (1, 2) and resize != "model":  # these had only mean and std
                 self.preprocessing, rest = stored["preprocessing"], None
+            self._after_resizing = rest
             self.transform = own if resize == "model" else _bilinear(rest, **self.preprocessing)
-            self.width = self.encode([torch.as_tensor(self.transform(blank))]).shape[1]
+            self.shape = self.encode([torch.as_tensor(self.transform(blank))]).shape[1:]
         except Exception as error:  # three libraries, a download and a user's file can fail
             reason = " ".join(str(error).split())[:300] or type(error).__name__
             advice = "Give a torchvision, timm or Hugging Face name, a folder or a ResNet's weights"
@@ -78,27 +89,49 @@ class Encoder:
             raise InputError(source, f"its record is damaged: it lacks {error}") from None
         if resize not in ("model", "crop", "squash"):
             raise InputError(source, f"its record has the unknown resizing {resize!r}")
-        encoder = cls(str(name), resize, None if resize == "model" else size, stored=record)
+        grid, precision = record["encoder"].get("grid"), record["encoder"].get("precision")
+        options = {"regions": bool(grid), "grid": grid, "precision": precision or "float32"}
+        size = None if resize == "model" else size
+        encoder = cls(str(name), resize, size, stored=record, **options)
         if (encoder.digest, encoder.preprocessing) != (digest, record["preprocessing"]):
             raise InputError(source, f"was made with other weights or preprocessing than {name}")
         return encoder
 
+    def enlarge(self, factor: int) -> None:
+        """Scale photos to `factor` times the size, unless the network takes only one size."""
+        larger = self.preprocessing | {"size": factor * self.preprocessing["size"]}
+        transform = _bilinear(self._after_resizing, **larger)
+        with suppress(AssertionError, RuntimeError, ValueError):
+            self.shape = self.encode([torch.as_tensor(transform(Image.new("RGB", (8, 8))))]).shape[
+                1:
+            ]
+            self.preprocessing, self.transform = larger, transform
+
     def describe(self) -> dict[str, Any]:
         """The part of a corpus's record that says how its features were made."""
-        encoder = {"name": self.name, "weights_sha256": self.digest, "width": self.width}
+        encoder = {"name": self.name, "weights_sha256": self.digest, "width": self.shape[-1]}
+        encoder["precision"] = self.precision
+        if self.regions:
+            encoder["grid"] = math.isqrt(self.shape[0])
         return {"encoder": encoder, "preprocessing": self.preprocessing}
 
     @torch.inference_mode()
     def encode(self, pixels: list[torch.Tensor]) -> np.ndarray:
-        """From preprocessed photos, each (3, height, width), to float32 (photos, features)."""
+        """From preprocessed photos, each (3, height, width), to float32 (photos, *shape)."""
         if len({photo.shape for photo in pixels}) > 1:
             return np.concatenate([self.encode([photo]) for photo in pixels])
         batch = torch.stack(pixels).to(self.device, memory_format=torch.channels_last)
-        return self._network(batch).cpu().numpy()
+        with torch.autocast(self.device.type, torch.bfloat16, self.precision == "bfloat16"):
+            if not self.regions:
+                return self._network(batch).float().cpu().numpy()
+            cells = feature_grid(self._network, batch).float()
+        if self.grid and self.grid < cells.size(2):
+            cells = torch.nn.functional.adaptive_avg_pool2d(cells.cpu(), self.grid)
+        return cells.flatten(2).mT.cpu().numpy()
 
     def encode_files(self, paths: Sequence[Path]) -> tuple[np.ndarray, dict[int, str]]:
         """A float32 row for each photo, and why any failed; those rows are zero."""
-        features, failures = np.zeros((len(paths), self.width), np.float32), {}
+        features, failures = np.zeros((len(paths), *self.shape), np.float32), {}
         with ThreadPoolExecutor(torch.get_num_threads()) as pool:  # decodes while the network runs
             loaded = enumerate(pool.map(self._load, paths))
             while batch := dict(islice(loaded, self.batch_size)):
@@ -109,9 +142,12 @@ class Encoder:
 
     def _load(self, path: Path) -> Any:
         try:
-            photo = open_photo(path)
+            return self.preprocess(open_photo(path))
         except InputError as error:
             return error.cause
+
+    def preprocess(self, photo: Image.Image) -> torch.Tensor:
+        """From an RGB photo to the network's input, (3, height, width)."""
         longest = _LONGEST_STRIP * min(photo.size)
         if self.preprocessing["resize"] == "model" and max(photo.size) > longest:
             photo = transforms.CenterCrop([min(side, longest) for side in photo.size[::-1]])(photo)

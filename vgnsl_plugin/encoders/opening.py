@@ -21,9 +21,7 @@ def open_photo(path: PathLike) -> Image.Image:
         with open(path, "rb") as file, Image.open(file, formats=formats) as photo:
             if photo.width * photo.height <= limits.MAX_IMAGE_PIXELS:
                 photo.load()
-                with suppress(Exception):  # a malformed EXIF tag is no reason to lose the photo
-                    ImageOps.exif_transpose(photo, in_place=True)
-                return _to_rgb(photo)
+                return as_shown(photo)
     except Image.DecompressionBombError:
         pass
     except UnidentifiedImageError:
@@ -36,8 +34,11 @@ def open_photo(path: PathLike) -> Image.Image:
     raise InputError(path, f"has more than the limit of {limits.MAX_IMAGE_PIXELS:,} pixels")
 
 
-def _to_rgb(photo: Image.Image) -> Image.Image:
-    tiff = getattr(photo, "tag_v2", {})
+def as_shown(photo: Image.Image) -> Image.Image:
+    """An upright RGB copy."""
+    tiff, photo = getattr(photo, "tag_v2", {}), photo.copy()
+    with suppress(Exception):  # a malformed EXIF tag is no reason to lose the photo
+        ImageOps.exif_transpose(photo, in_place=True)
     if photo.mode[0] in "IF":  # Pillow would clip these to bytes
         values = np.asarray(photo)
         unsigned = photo.mode == "I" and tiff.get(_SAMPLE_FORMAT, (1,))[0] == 1

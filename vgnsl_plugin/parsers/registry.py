@@ -11,6 +11,7 @@ KINDS = {
     "trivial": "vgnsl_plugin.parsers.trivial:TrivialParser",
     "vgnsl": "vgnsl_plugin.systems.vgnsl.parser:VgnslParser",
     "vgnsl_torch": "vgnsl_plugin.systems.vgnsl.torch_parser:TorchVgnslParser",
+    "vgnsl_regions": "vgnsl_plugin.systems.regions.parser:RegionParser",
     "grammar": "vgnsl_plugin.systems.grammar.parser:GrammarParser",
     "consensus": "vgnsl_plugin.systems.consensus:ConsensusParser",
     "phrases": "vgnsl_plugin.systems.labeller.parser:PhraseParser",

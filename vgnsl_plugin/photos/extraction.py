@@ -33,7 +33,7 @@ class Photos:
         self._paths = find_photos(file, self.place)
         return set(self._paths)
 
-    def features(self, names: list[str], work: Path) -> tuple[np.ndarray, dict[int, str]]:
+    def features(self, names: list[str], work: Path) -> tuple["StoredRows", dict[int, str]]:
         """What `extract` returns for these images. Sets `description`, for the record."""
         from vgnsl_plugin.encoders.encoder import Encoder
 
@@ -42,31 +42,48 @@ class Photos:
         return extract([self._paths[name] for name in names], encoder, work)
 
 
+class StoredRows:
+    """Each photo's features, read a part at a time, since all the regions may not fit in memory."""
+
+    def __init__(self, parts: list[Path], rows_in_a_part: int) -> None:
+        self._parts, self._rows_in_a_part = parts, rows_in_a_part
+        self._loaded: dict[int, np.ndarray] = {}
+
+    def __getitem__(self, row: int) -> np.ndarray:
+        part, place = divmod(row, self._rows_in_a_part)
+        if part not in self._loaded:
+            with np.load(self._parts[part]) as saved:
+                self._loaded = {part: saved["features"]}
+        return self._loaded[part][place]
+
+
 def extract(
     photos: list[Path], encoder: "Encoder", work: Path
-) -> tuple[np.ndarray, dict[int, str]]:
+) -> tuple[StoredRows, dict[int, str]]:
     """A float16 row for each photo, and why any failed.
 
     Finished parts are kept in `work`, each named by a hash of its photos and the encoder. A later
     run reuses those whose hash is unchanged.
     """
     step = encoder.batch_size * _BATCHES_IN_A_PART
-    features = np.zeros((len(photos), encoder.width), np.float16)
+    parts = []
     failures: dict[int, str] = {}
     with tqdm(desc="encoding", total=len(photos), unit="photo", mininterval=1) as bar:
         for start in range(0, len(photos), step):
             some = photos[start : start + step]
             facts = json.dumps([encoder.describe(), step, [_state(photo) for photo in some]])
-            part = work / f"{hashlib.sha256(facts.encode()).hexdigest()[:32]}.npz"
-            features[start : start + step], causes = _stored_or_encoded(part, some, encoder)
+            parts.append(work / f"{hashlib.sha256(facts.encode()).hexdigest()[:32]}.npz")
+            causes = _ensure_part(parts[-1], some, encoder)
             failures |= {start + row: cause for row, cause in causes.items()}
             bar.update(len(some))
-    return features, failures
+    return StoredRows(parts, step), failures
 
 
-def _stored_or_encoded(part: Path, photos: list[Path], encoder: "Encoder") -> tuple[Any, dict]:
+def _ensure_part(part: Path, photos: list[Path], encoder: "Encoder") -> dict[int, str]:
+    """Encode these photos unless `part` holds them, and return why any failed."""
     with suppress(OSError, ValueError, EOFError, KeyError, BadZipFile), np.load(part) as saved:
-        return saved["features"], dict(zip(saved["failed"].tolist(), saved["causes"].tolist()))
+        saved["features"]  # reading it verifies its checksum
+        return dict(zip(saved["failed"].tolist(), saved["causes"].tolist()))
     features, failed = encoder.encode_files(photos)
     if not (np.abs(features) <= np.finfo(np.float16).max).all():
         cause = "gives NaN or huge features; its weights are damaged or untrained"
@@ -74,7 +91,7 @@ def _stored_or_encoded(part: Path, photos: list[Path], encoder: "Encoder") -> tu
     features = features.astype(np.float16)
     with replacing(part) as partial, partial.open("wb") as file:
         np.savez(file, features=features, failed=[*failed], causes=[*failed.values()])
-    return features, failed
+    return failed
 
 
 def _state(photo: Path) -> tuple[object, ...]:

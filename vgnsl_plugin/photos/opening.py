@@ -15,10 +15,8 @@ from vgnsl_plugin.photos.splitting import require_names
 
 def find_photos(file: CaptionFile, folder: PathLike) -> dict[str, Path]:
     """The photo of each image that has one, anywhere below the folder."""
-    if not Path(folder).is_dir():
-        raise InputError(folder, "is not a folder")
+    present = files_below(Path(folder))
     require_names(file)
-    present = _files_below(Path(folder))
     names = [caption.image for caption in file.captions if caption.image]
     found = match_names(names, present, file.path)
     if not found:
@@ -28,7 +26,10 @@ def find_photos(file: CaptionFile, folder: PathLike) -> dict[str, Path]:
     return {name: present[found[name]] for name in names if name in found}
 
 
-def _files_below(folder: Path) -> dict[str, Path]:
+def files_below(folder: Path) -> dict[str, Path]:
+    """Each file by its path from the folder. Hidden folders are left out."""
+    if not folder.is_dir():
+        raise InputError(folder, "is not a folder")
     files = {}
     visited = set()
     for parent, folders, names in os.walk(folder, followlinks=True):

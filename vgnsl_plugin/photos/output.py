@@ -5,8 +5,8 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, NamedTuple
 
-import numpy as np
 from filelock import FileLock, Timeout
 from numpy.lib import format as npy
 
@@ -14,6 +14,13 @@ from vgnsl_plugin.corpora import record
 from vgnsl_plugin.files import InputError
 
 _ENDINGS = ("caps.txt", "ids.txt", "ims.npy")
+
+
+class Rows(NamedTuple):
+    """The `chosen` rows of `features`, which are read only as they are written."""
+
+    features: Any
+    chosen: list[int]
 
 
 @contextmanager
@@ -46,8 +53,8 @@ def working_in(folder: Path, overwrite: bool) -> Iterator[Path]:
 
 
 def split_files(
-    split: str, captions: dict[str, list[list[str]]], features: np.ndarray
-) -> dict[str, str | np.ndarray]:
+    split: str, captions: dict[str, list[list[str]]], features: Rows
+) -> dict[str, str | Rows]:
     """A split's three files. Each caption has an id if images differ in their number of them."""
     ids = list(captions)
     # Empty captions at the very end would otherwise look like stray blank lines.
@@ -61,16 +68,18 @@ def split_files(
     }
 
 
-def publish(folder: Path, files: dict[str, str | np.ndarray]) -> None:
+def publish(folder: Path, files: dict[str, str | Rows]) -> None:
     """Write everything aside, then move it in: `train_caps.txt` is removed first, added last."""
     work = folder / record.WORK_FOLDER
     for name, content in files.items():
         with (work / name).open("wb") as file:
             if isinstance(content, str):
                 file.write(content.encode())
-            else:  # np.save would lose the cause of a failed write
-                npy.write_array_header_1_0(file, npy.header_data_from_array_1_0(content))
-                file.write(content.data)
+            else:
+                shape = len(content.chosen), *content.features[0].shape
+                header = {"descr": "<f2", "fortran_order": False, "shape": shape}
+                npy.write_array_header_1_0(file, header)
+                file.writelines(content.features[row].tobytes() for row in content.chosen)
             file.flush()
             os.fsync(file.fileno())
     old_splits = record.prepared_splits(folder)

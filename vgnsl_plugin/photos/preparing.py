@@ -63,7 +63,7 @@ def prepare(
         for split in sorted(set(splits.values()), key=lambda split: (split != "train", split)):
             rows = [row for row, name in enumerate(names) if splits.get(name) == split]
             groups = {names[row]: captions[names[row]] for row in rows}
-            files |= output.split_files(split, groups, features[rows])
+            files |= output.split_files(split, groups, output.Rows(features, rows))
             counts[split] = {"images": len(rows), "captions": sum(map(len, groups.values()))}
         fields = {
             "made_by": f"vgnsl_plugin {__version__}",

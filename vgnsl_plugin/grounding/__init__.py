@@ -1,0 +1,5 @@
+"""Where each phrase of a caption is in its photo, from a model that never saw a box."""
+
+from vgnsl_plugin.grounding.locating import Location, locate
+
+__all__ = ["Location", "locate"]
