@@ -65,7 +65,9 @@ class Encoder:
             if stored and version in (1, 2) and resize != "model":  # these had only mean and std
                 self.preprocessing, rest = stored["preprocessing"], None
             self._after_resizing = rest
-            self.transform = own if resize == "model" else _bilinear(rest, **self.preprocessing)
+            self.transform: Any = own
+            if resize != "model":
+                self.transform = _bilinear(rest, **self.preprocessing)
             self.shape = self.encode([torch.as_tensor(self.transform(blank))]).shape[1:]
         except Exception as error:  # three libraries, a download and a user's file can fail
             reason = " ".join(str(error).split())[:300] or type(error).__name__
@@ -131,7 +133,8 @@ class Encoder:
 
     def encode_files(self, paths: Sequence[Path]) -> tuple[np.ndarray, dict[int, str]]:
         """A float32 row for each photo, and why any failed; those rows are zero."""
-        features, failures = np.zeros((len(paths), *self.shape), np.float32), {}
+        features = np.zeros((len(paths), *self.shape), np.float32)
+        failures: dict[int, str] = {}
         with ThreadPoolExecutor(torch.get_num_threads()) as pool:  # decodes while the network runs
             loaded = enumerate(pool.map(self._load, paths))
             while batch := dict(islice(loaded, self.batch_size)):

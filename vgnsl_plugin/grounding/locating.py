@@ -84,7 +84,7 @@ def locator_for(model: PathLike, encoder: str | None = None) -> "Locator":
     if not isinstance(parser, RegionParser):
         cause = "has no regions; use vgnsl_regions, or train training_configs/vgnsl_regions.jsonnet"
         raise InputError(model, cause)
-    return _locator(parser, model, encoder)
+    return _locator(parser, os.fspath(model), encoder)
 
 
 class Locator:

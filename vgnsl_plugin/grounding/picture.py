@@ -31,14 +31,14 @@ def draw(photo: Image.Image, caption: str, locations: Sequence[Location]) -> Ima
     """The picture: each phrase's heat as a tint, its box, and its point as a dot."""
     photo, phrases = fitted(photo), coloured(locations)
     for found, colour in phrases:
-        tint = Image.fromarray(np.uint8(150 * np.square(found.heat)))
+        tint = Image.fromarray(np.uint8(150 * np.asarray(found.heat) ** 2))
         photo.paste(colour, mask=tint.resize(photo.size, Image.Resampling.BICUBIC))
     pen = ImageDraw.Draw(photo)
     for found, colour in phrases:
-        box = np.multiply(found.box, np.tile(photo.size, 2) - 1)
+        box = np.array(found.box) * (np.tile(photo.size, 2) - 1)
         pen.rectangle(box.tolist(), outline=colour, width=2)
     for found, colour in phrases:
-        x, y = np.multiply(found.point, photo.size)
+        x, y = np.array(found.point) * photo.size
         pen.ellipse((x - 8, y - 8, x + 8, y + 8), colour, PAGE, 2)
 
     width, font = max(photo.width, _NARROWEST), _font()
@@ -58,7 +58,8 @@ def draw(photo: Image.Image, caption: str, locations: Sequence[Location]) -> Ima
 
 def _wrap(caption: str, font: ImageFont.FreeTypeFont, width: int) -> list[tuple[int, float, int]]:
     """The index, x and line of each character that is not a space."""
-    letters, x, line = [], 0.0, 0
+    letters: list[tuple[int, float, int]] = []
+    x, line = 0.0, 0
     for word in re.finditer(r"\S{1,24}", caption):  # a longer word may break
         x += font.getlength(" ") if caption[word.start() - 1].isspace() and letters else 0
         if x and x + font.getlength(word[0]) > width:

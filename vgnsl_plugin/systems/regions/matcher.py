@@ -93,7 +93,7 @@ class RegionMatcher(Matcher):
         """The inverse of `get_extra_state`."""
         self.encoding = json.loads(bytes(state.tolist()))
 
-    def extend_parser(self, parser: VgnslParser) -> RegionParser:
+    def extend_parser(self, parser: VgnslParser) -> VgnslParser:
         """The same parser, able to point."""
         if type(parser) is not VgnslParser:
             raise ConfigurationError("The 'regions' matcher needs the paper's model.parser.")
