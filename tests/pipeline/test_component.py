@@ -297,7 +297,10 @@ def test_the_tree_is_the_parsers_whatever_the_batch(model):
     trees = parser.parse([tokenize(caption) for caption in captions])
     expected = [[str(tree)] if tree.tokens else [] for tree in trees]
     for batch_size in (1, 3):
-        assert [strings(doc) for doc in nlp.pipe(captions, batch_size=batch_size)] == expected
+        docs = list(nlp.pipe(captions, batch_size=batch_size))
+        for token in (token for doc in docs for token in doc):
+            token.tag_ = "XX"  # as in the parser's own trees
+        assert [*map(strings, docs)] == expected
 
 
 def test_a_batch_is_one_call_of_the_parser():

@@ -1,6 +1,6 @@
 """Tags, parts of speech, lemmas and dependencies on a doc's tokens."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import chain, pairwise
 
@@ -44,7 +44,7 @@ def analyse(
     found = parser.analyse(tokens, np.array([*map(len, indices)], np.int64))
     heads = np.fromiter(chain.from_iterable(indices), np.int64)[found.head].tolist()
     lemma = cache(parser.lemma)
-    predicted = (
+    predicted: Iterator[Row] = (
         (*parser.tags[tag], lemma(token, tag), parser.relations[relation], head)
         for token, tag, relation, head in zip(
             tokens, found.tag.tolist(), found.relation.tolist(), heads
@@ -94,4 +94,4 @@ def set_attributes(doc: Doc, rows: list[Row]) -> None:
     if doc.has_annotation(DEP) or doc.has_annotation(HEAD):
         attributes, ours = attributes[:3], ours[:, :3]
     earlier = doc.to_array(attributes)
-    doc.from_array(attributes, np.where(earlier, earlier, ours))
+    doc.from_array(attributes, np.where(earlier, earlier, ours))  # type: ignore[arg-type]

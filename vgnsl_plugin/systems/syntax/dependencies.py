@@ -75,7 +75,7 @@ def eisner(arcs: np.ndarray, length: int) -> np.ndarray:
             complete[j, i] = by_end[i, j] = _best_sum(linked[j, i:j], by_end[i, i:j])
 
     heads = np.empty(length, np.int64)
-    root = np.argmax(by_end[0] + by_end[length - 1] + np.diag(arcs)[:length])
+    root = int(np.argmax(by_end[0] + by_end[length - 1] + np.diag(arcs)[:length]))
     heads[root] = root
     pending = [(root, 0), (root, length - 1)]
     while pending:

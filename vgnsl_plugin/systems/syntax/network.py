@@ -74,9 +74,8 @@ class Network:
     def predict(self, tokens: Sequence[str], lengths: np.ndarray) -> TokenArrays:
         """As `DependencyParser.analyse`, but a root's relation is arbitrary."""
         table, ids = self._first_gates(tokens)
-        found = TokenArrays(
-            *np.empty((3, len(tokens)), np.int64), np.empty((len(tokens), CHUNK_PLACES), np.float32)
-        )
+        tag, head, relation = np.empty((3, len(tokens)), np.int64)
+        found = TokenArrays(tag, head, relation, np.empty((len(tokens), CHUNK_PLACES), np.float32))
         order = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
         starts, groups = lengths.cumsum() - lengths, lengths[order].cumsum() // _TOKENS_AT_ONCE
         for group in np.split(order, np.flatnonzero(np.diff(groups)) + 1) if len(order) else ():
@@ -117,4 +116,6 @@ def _of_tokens(states: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     """From the fenceposts' states to the tokens' (tokens, 2H): each direction after reading it."""
     before = np.arange(bounds[-1]) + np.arange(len(bounds) - 1).repeat(np.diff(bounds))
     halves = states.reshape(2 * len(states), -1)
-    return halves.take(2 * before[:, None] + [2, 1], axis=0).reshape(len(before), -1)
+    return halves.take(np.stack([2 * before + 2, 2 * before + 1], 1), axis=0).reshape(
+        len(before), -1
+    )
