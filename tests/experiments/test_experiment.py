@@ -164,13 +164,15 @@ def test_each_row_is_compared_with_its_reference(tmp_path, data):
     seeds = {"random": 3, "left": 1, "right": 1}
     rows = [{"label": k, "config": k, "seeds": n, "test": test} for k, n in seeds.items()]
     rows += [rows[0] | {"label": "again", "epoch": 1, "reference": "random"}]
+    rows += [rows[0] | {"label": "lone", "seeds": 1}]
     section = {"name": "a", "title": "A", "columns": ["f1"], "reference": "left", "rows": rows}
     plan = tmp_path / "plan.json"
     plan.write_text(json.dumps({"version": 1, "title": "T", "sections": [section]}))
     results = experiment(tmp_path, "--plan", plan)
-    random, left, right, again = results["sections"][0]["rows"]
+    random, left, right, again, lone = results["sections"][0]["rows"]
     assert results["runs"] == 5  # the row at an epoch shares the first row's runs
     assert left["difference"] is None and again["difference"]["p_value"] == 1
+    assert "difference" not in lone  # one seed can't show how random trees vary
 
     gold = read_trees(test)
 

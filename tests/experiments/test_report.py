@@ -7,7 +7,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tests.conftest import FIXTURES
+from tests.conftest import FIXTURES, ROOT
+from vgnsl_plugin.cli import main
 from vgnsl_plugin.evaluation.agreement import self_f1
 from vgnsl_plugin.experiments.experiment import Experiment
 from vgnsl_plugin.experiments.plans import load_plan
@@ -94,6 +95,13 @@ def test_stored_figures_take_a_plans_new_words_but_not_new_rows(results):
     section.rows[0].overrides["trainer.num_epochs"] = 9
     with pytest.raises(InputError, match="other rows than the plan's section 'amount'"):
         reworded(SAMPLES / "results.json", plan)
+
+
+def test_the_results_page_is_what_its_plan_and_stored_figures_give(tmp_path):
+    command = ["experiment", "--plan", "coco_objects", "--data", ".", "--output", str(tmp_path)]
+    assert main([*command, "--figures", str(ROOT / "docs/results/results.json")]) == 0
+    written, page = (folder / "results.md" for folder in (tmp_path, ROOT / "docs"))
+    assert written.read_text("utf-8") == page.read_text("utf-8")
 
 
 def test_the_sample_plan_takes_its_data():

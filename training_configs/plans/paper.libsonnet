@@ -63,10 +63,8 @@ local using(name, key, file) =
     title: 'Word concreteness (Tables 2 and 6, Figure 6)',
     kind: 'concreteness',
     text: |||
-      Pearson's r between the systems' scores of the 100 most frequent words of the test trees,
-      over the words that both score, and averaged over seeds. VG-NSL scores a word by its mean
-      concreteness against the training images that it occurs with. The plot scales each system's
-      scores to [0, 1].
+      Pearson's r between the systems' scores of the 100 most frequent words of the test trees.
+      VG-NSL scores a word by its mean concreteness against the training images that it occurs with.
     |||,
     words: ['cat', 'pizza', 'train', 'woman', 'street', 'red', 'young', 'sitting', 'on', 'while', 'the'],
     rows: [

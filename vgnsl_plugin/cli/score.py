@@ -105,12 +105,12 @@ def _report(scores: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def _comparison_report(found: dict[str, Any]) -> str:
+def _comparison_report(scores: dict[str, Any]) -> str:
     lines = [
-        *_heading(found["a"]),
-        "f1 of A      {f1:.2f} ({file})".format(**found["a"]),
-        "f1 of B      {f1:.2f} ({file})".format(**found["b"]),
-        "B - A        {difference:+.2f}, 95% interval {low:+.2f} to {high:+.2f}".format(**found),
-        "p-value      {p_value:.4f}".format(**found),
+        *_heading(scores["a"]),
+        "f1 of A      {f1:.2f} ({file})".format(**scores["a"]),
+        "f1 of B      {f1:.2f} ({file})".format(**scores["b"]),
+        "B - A        {difference:+.2f}, 95% interval {low:+.2f} to {high:+.2f}".format(**scores),
+        "p-value      {p_value:.4f}".format(**scores),
     ]
     return "\n".join(lines)

@@ -38,11 +38,11 @@ class Row(BaseModel, extra="forbid"):
     paper: dict[str, float] = {}
 
     def setting(self) -> list[str]:
-        """The config's name and its changed keys, other than files, epochs and device."""
+        """The config's name and its changed keys, other than files, length and device."""
         changes = [
             f"{key.rpartition('.')[2]}={_brief(value)}"
             for key, value in (self.overrides | self.decoding).items()
-            if not key.endswith(("_data_path", "num_epochs", "cuda_device"))
+            if not key.endswith(("_data_path", "num_epochs", "batches_per_epoch", "cuda_device"))
             and not (isinstance(value, str) and os.path.isfile(value))
         ]
         return [Path(self.config).stem, *dict.fromkeys(changes)]

@@ -89,6 +89,7 @@ def _train(run: Run) -> None:
     adapter = TrainerAdapter(loop.trainer)
     adapter.add_callback(recorder)
     metrics = loop.run()
+    loop.writes_archive = False  # `archive_at` makes one when a row needs it
     loop.finish(metrics)
     epochs = len(list(run.folder.glob("epochs/*.npz")))
     best = metrics["best_epoch"] if adapter.validation_loader is not None else None

@@ -25,7 +25,7 @@ sentence as a span. The `pcfg` convention drops both.
 - A score is the mean over seeds ± their standard deviation, with the paper's score in brackets.
 - NP, VP, PP and ADJP are recall, averaged over sentences. One-word phrases count as found.
 - F1 gain is a row's F1 minus that of the row marked "reference". Its interval covers both the \
-choice of sentences and the spread over seeds, which is taken as zero in a row with one seed.
+choice of sentences and the spread over seeds, so a trained row with one seed has none.
 - Self-F1 is the mean F1 between two seeds' trees of the validation captions.
 - Gold trees choose no checkpoint: self-F1 does where the setting says so, and otherwise R@1 or \
 perplexity.

@@ -9,6 +9,8 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
+from allennlp.common.plugins import import_plugins
+from allennlp.models import Model
 
 from vgnsl_plugin.evaluation.brackets import PAPER_LABELS, BracketScorer, score_trees
 from vgnsl_plugin.evaluation.significance import compare_runs
@@ -20,6 +22,7 @@ from vgnsl_plugin.files import InputError, replacing
 from vgnsl_plugin.parsers.loading import load_parser
 from vgnsl_plugin.text.punctuation import is_punctuation
 from vgnsl_plugin.text.words import normalise
+from vgnsl_plugin.training.models.fitted import FittedModel
 from vgnsl_plugin.trees.tree import Tree
 
 
@@ -60,8 +63,8 @@ def add_differences(
 
 
 def _counts(row: Row, chosen: list[Checkpoint], gold: dict[str, list[Tree]]) -> np.ndarray | None:
-    """What `compare_runs` takes; None until enough seeds have finished to show their spread."""
-    if row.test is None or len(chosen) < min(row.seeds, 2):
+    """What `compare_runs` takes; None if there is no second seed to show a system's spread."""
+    if row.test is None or not chosen or (len(chosen) == 1 and _is_random(chosen[0][0])):
         return None
     paths = [_cache(run, epoch, row).with_suffix(".npy") for run, epoch in chosen]
     for path, (run, epoch) in zip(paths, chosen):
@@ -71,6 +74,14 @@ def _counts(row: Row, chosen: list[Checkpoint], gold: dict[str, list[Tree]]) -> 
             except InputError:  # the scores were kept, but the weights deleted
                 return None
     return np.stack([np.load(path) for path in paths])
+
+
+def _is_random(run: Run) -> bool:
+    import_plugins()
+    model, loader = run.config["model"], run.config.get("data_loader", {})
+    is_fitted = issubclass(Model.resolve_class_name(model["type"])[0], FittedModel)
+    draws_data = loader.get("image_fraction", 1) < 1 or loader.get("shuffle_images", False)
+    return not is_fitted or draws_data or model.get("shape") == "random"
 
 
 def _cache(run: Run, epoch: int, row: Row) -> Path:

@@ -118,6 +118,8 @@ def _provenance(row: Record) -> list[str]:
         epochs = f"{most} epochs" if fewest == most else f"{fewest} to {most} epochs"
         setting.append(epochs + (f" of {steps:,} steps" if steps else ""))
         setting += ["chosen by self-F1"] * (row["chosen_by"] == "self_f1")
+    elif steps:
+        setting.append(f"{steps:,} steps")
     for gpu in sorted({name for run in runs if (name := run.get("gpu"))}):
         count = sum(run.get("gpu") == gpu for run in runs)
         setting.append(f"on {gpu}" if count == len(runs) else f"{count} on {gpu}")

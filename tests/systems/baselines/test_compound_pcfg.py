@@ -4,6 +4,7 @@ import json
 import math
 from collections import defaultdict
 from itertools import product
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -31,15 +32,16 @@ def random_rules(batch, tokens, nonterminals=2, preterminals=3, spread=1.0):
     return inside.Rules(root, binary.unflatten(2, (symbols, symbols)), emission)
 
 
-def enumerated(rules, row, length):
+def enumerated(rules, row, length, bonus=None):
     """p(sentence) and the labelled spans' posteriors, from a list of every derivation."""
     root, binary, emission = (part[row].tolist() for part in rules)
 
     def derivations(start, end):
         if end - start == 1:
             return [(tag, math.exp(x), []) for tag, x in enumerate(emission[start], len(root))]
+        weight = 1 if bonus is None else math.exp(bonus[row, start, end - 1])
         return [
-            (parent, binary[parent][b][c] * p * q, [(start, end, parent), *left, *right])
+            (parent, weight * binary[parent][b][c] * p * q, [(start, end, parent), *left, *right])
             for split in range(start + 1, end)
             for (b, p, left), (c, q, right) in product(
                 derivations(start, split), derivations(split, end)
@@ -55,13 +57,15 @@ def enumerated(rules, row, length):
     return total, {span: value / total for span, value in mass.items()}
 
 
-def test_likelihood_and_marginals_are_those_of_enumeration():
+@pytest.mark.parametrize("guided", [0, 1])
+def test_likelihood_and_marginals_are_those_of_enumeration(guided):
     rules, lengths = random_rules(4, 5), torch.tensor([3, 5, 2, 4])
-    likelihood, marginals = inside.span_marginals(rules, lengths)
-    assert torch.equal(likelihood, inside.log_likelihood(rules, lengths))
+    bonus = guided * 3 * torch.randn(4, 5, 5).double()
+    likelihood, marginals = inside.span_marginals(rules, lengths, bonus)
+    assert torch.equal(likelihood, inside.log_likelihood(rules, lengths, bonus))
     bounds = list(zip(*(bound.tolist() for bound in inside.span_bounds(5))))
     for row, length in enumerate(lengths.tolist()):
-        total, expected = enumerated(rules, row, length)
+        total, expected = enumerated(rules, row, length, bonus)
         assert likelihood[row].item() == pytest.approx(math.log(total))
         wanted = [expected.get((*span, label), 0) for span in bounds for label in range(2)]
         assert marginals[row].flatten().tolist() == pytest.approx(wanted)
@@ -85,11 +89,13 @@ def test_long_sentences_under_sharp_rules_do_not_underflow():
     assert single[1].sum((1, 2)).tolist() == pytest.approx([47, 29], abs=1e-3)
 
 
-def oracle_model(kind):
+def oracle_model(kind, **keys):
     vocab = Vocabulary()
     vocab.add_tokens_to_namespace(list(WORDS[2:]), "tokens")
     vocab.add_token_to_namespace(str(IMAGES.shape[1]), FEATURE_WIDTH)
-    model = Model.from_params(Params({"type": kind} | ORACLE[kind]["settings"]), vocab=vocab)
+    model = Model.from_params(
+        Params({"type": kind, **keys} | ORACLE[kind]["settings"]), vocab=vocab
+    )
     for name, parameter in model.named_parameters():
         parameter.data = torch.tensor(ORACLE["weights"][name]).view_as(parameter)
     return model
@@ -114,6 +120,20 @@ def test_loss_and_gradients_are_those_of_the_authors_code(kind):
     for name, parameter in model.named_parameters():
         expected = ORACLE[kind]["gradients"][name]
         assert parameter.grad.flatten().tolist() == pytest.approx(expected, rel=1e-3, abs=1e-5)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_guide_weights_phrases_in_the_first_training_steps_only(kind):
+    model = oracle_model(kind, guided_steps=2)
+    model.noise = torch.zeros_like
+    model.prepare(SimpleNamespace(captions=["", ".", *["ab."] * 100]))
+    plain = {text: model.loss(batch_of(text)).item() for text in ("ab", "ba")}
+    model.epoch = 0
+    # "a" opens every caption, and ends none where 1% would be one; a count is added to both.
+    steps = [(False, "ab", 0), (True, "ab", 3), (True, "ba", math.log(1 / 2)), (True, "ab", 0)]
+    for training, text, bonus in steps:
+        loss = model.train(training).loss(batch_of(text))
+        assert loss.item() == pytest.approx(plain[text] - bonus)
 
 
 def test_padding_final_punctuation_and_single_words_leave_the_loss_alone():

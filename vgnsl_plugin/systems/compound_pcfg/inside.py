@@ -18,12 +18,17 @@ class Rules(NamedTuple):
     log_emission: Tensor  # Shape: (batch, tokens, T); of the sentence's own words
 
 
-def log_likelihood(rules: Rules, lengths: Tensor) -> Tensor:
-    """log p(sentence), summed over all trees. Shape: (batch,). Every length is at least 2."""
-    return _inside(rules, lengths)[0]
+def log_likelihood(rules: Rules, lengths: Tensor, bonus: Tensor | None = None) -> Tensor:
+    """log p(sentence), summed over all trees. Shape: (batch,). Every length is at least 2.
+
+    `bonus` (batch, first word, last word) is added to a tree's log probability for each phrase.
+    """
+    return _inside(rules, lengths, bonus)[0]
 
 
-def span_marginals(rules: Rules, lengths: Tensor) -> tuple[Tensor, Tensor]:
+def span_marginals(
+    rules: Rules, lengths: Tensor, bonus: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
     """`log_likelihood`, and the posterior of each labelled span. Shape: (batch, spans, N).
 
     Spans are in the order of `span_bounds`, and those beyond a sentence's end get 0. The outside
@@ -34,7 +39,7 @@ def span_marginals(rules: Rules, lengths: Tensor) -> tuple[Tensor, Tensor]:
         root, binary, log_emission = (part.detach() for part in rules)
         rules = Rules(root, binary, log_emission.requires_grad_())
     with torch.enable_grad():
-        total, chart = _inside(rules, lengths)
+        total, chart = _inside(rules, lengths, bonus)
         outside = torch.autograd.grad(total.sum(), chart, create_graph=learning)
     marginals = torch.cat(chart, 1) * torch.cat(outside, 1)
     return (total, marginals) if learning else (total.detach(), marginals.detach())
@@ -47,7 +52,7 @@ def span_bounds(tokens: int) -> tuple[Tensor, Tensor]:
     return start, start + shorter + 2
 
 
-def _inside(rules: Rules, lengths: Tensor) -> tuple[Tensor, list[Tensor]]:
+def _inside(rules: Rules, lengths: Tensor, bonus: Tensor | None) -> tuple[Tensor, list[Tensor]]:
     """The log-likelihood, and for each width from 2 the inside scores (batch, starts, N).
 
     Scores are probabilities, so that sums over symbols are matrix products. Against underflow,
@@ -88,6 +93,8 @@ def _inside(rules: Rules, lengths: Tensor) -> tuple[Tensor, list[Tensor]]:
                 scores = torch.baddbmm(scores, pairs.flatten(2), phrase_phrase)
             peak = scores.detach().amax(2).clamp(min=torch.finfo(scores.dtype).tiny)
             chart[width], scales[width] = scores / peak[..., None], scale + peak.log()
+            if bonus is not None:
+                scales[width] += bonus.diagonal(width - 1, 1, 2)
 
         whole = torch.arange(len(lengths), device=lengths.device), lengths - 2
         top = torch.stack([scores[:, 0] for scores in chart.values()], 1)[whole]

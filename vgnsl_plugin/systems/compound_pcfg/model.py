@@ -7,8 +7,10 @@ from allennlp.data import Vocabulary
 from allennlp.models import Model
 from torch import Tensor
 
+from vgnsl_plugin.corpora.corpus import Corpus
 from vgnsl_plugin.parsers.base import Parser
 from vgnsl_plugin.parsers.charts import MAX_LENGTH
+from vgnsl_plugin.systems.compound_pcfg.guide import Guide
 from vgnsl_plugin.systems.compound_pcfg.inside import Rules, log_likelihood
 from vgnsl_plugin.systems.compound_pcfg.network import CompoundPcfgNetwork, kl_divergence
 from vgnsl_plugin.systems.compound_pcfg.parser import CompoundPcfgParser
@@ -39,6 +41,7 @@ class CompoundPcfg(TreeModel):
         symbol_dim: int = 256,
         latent_dim: int = 64,
         embedding_dim: int = 512,
+        guided_steps: int = 0,
         **kwargs: Any,
     ) -> None:
         super().__init__(vocab, **kwargs)
@@ -49,8 +52,20 @@ class CompoundPcfg(TreeModel):
             "latent_dim": latent_dim,
         }
         check_range(1, embedding_dim=embedding_dim, **sizes)
+        check_range(0, guided_steps=guided_steps)
         self.network = CompoundPcfgNetwork(self.words.size, embedding_dim, **sizes)
         self._perplexity = Perplexity()
+        self._guided_steps_left = guided_steps
+
+    def prepare(self, corpus: Corpus) -> None:
+        self._guide = Guide(self.words, corpus.captions)
+
+    def guidance(self, ids: Tensor) -> Optional[Tensor]:
+        """The guide's bonus for each phrase during the first `guided_steps` of the first epoch."""
+        if not (self.training and self.epoch == 0 and self._guided_steps_left):
+            return None
+        self._guided_steps_left -= 1
+        return self._guide.bonus(ids)
 
     def loss(self, batch: Batch) -> Tensor:
         """The mean of `caption_losses`, over captions without their final punctuation."""
@@ -71,7 +86,7 @@ class CompoundPcfg(TreeModel):
     def caption_losses(self, ids: Tensor, lengths: Tensor, images: Optional[Tensor]) -> Tensor:
         """The negative ELBO, -log p(caption | z) + KL, from one sample of z. Shape: (batch,)."""
         rules, divergence = self.sample_rules(ids, lengths)
-        losses = divergence - log_likelihood(rules, lengths)
+        losses = divergence - log_likelihood(rules, lengths, self.guidance(ids))
         self.count(losses, lengths)
         return losses
 

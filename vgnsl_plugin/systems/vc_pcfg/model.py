@@ -49,7 +49,7 @@ class VcPcfg(CompoundPcfg):
         if images is None:
             return super().caption_losses(ids, lengths, images)
         rules, divergence = self.sample_rules(ids, lengths)
-        likelihood, marginals = span_marginals(rules, lengths)
+        likelihood, marginals = span_marginals(rules, lengths, self.guidance(ids))
         self.count(divergence - likelihood, lengths)
         # Only short spans are matched: half as many as the average caption has.
         count = max(int((lengths * (lengths - 1)).sum()) // (4 * len(lengths)), 1)
