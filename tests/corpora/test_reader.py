@@ -134,7 +134,7 @@ FILES = [
     ),
     *(
         ("list.csv", table([("image", "caption"), ("a.jpg", cell)]), [("a.jpg", A), ("a.jpg", B)])
-        for cell in (repr([A, B]), json.dumps([A, B]), f"['{A}'\n '{B}']")
+        for cell in (repr([A, B]), json.dumps([A, B]), f" {[A, B]} ", f"['{A}'\n '{B}']")
     ),
     (
         "list.jsonl",

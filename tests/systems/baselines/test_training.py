@@ -119,7 +119,8 @@ def test_neural_baselines_learn_and_keep_their_best_epoch(name, tmp_path):
     if name.endswith("pcfg"):
         keys = ["nonterminals", "preterminals", "symbol_dim", "latent_dim"]
         small |= {f"model.{key}": 6 for key in keys}
-        small |= {"data_loader.batch_size": 32}
+        # The guide adds its bonus to the first losses, which would hide how they fall.
+        small |= {"data_loader.batch_size": 32, "model.guided_steps": 0}
     _, metrics = round_trip(config(name, **small), tmp_path)
     epochs = [json.loads((tmp_path / f"run/metrics_epoch_{n}.json").read_text()) for n in range(4)]
     assert epochs[-1]["training_loss"] < 0.9 * epochs[0]["training_loss"]

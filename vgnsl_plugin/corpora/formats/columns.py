@@ -106,7 +106,7 @@ def captions_of(
         image = image if image is None or type(image) is str else _as_name(image)
         split = split_key and split_name(str(_field(record, split_key) or "")) or None
         value = _field(record, keys[0]) if len(keys) == 1 else [_field(record, k) for k in keys]
-        if type(value) is str and value.isascii() and value[:1] != "[":
+        if type(value) is str and value.isascii() and "[" not in value:
             yield Caption(value, line, image, split, identifier)
             continue
         try:
@@ -144,7 +144,7 @@ def _as_name(value: Any) -> str | None:
 def _texts(value: Any) -> Iterator[str]:
     """The captions in a value: a string, a list, a list's spelling in a cell, or a conversation."""
     match value:
-        case str() if _LIST.fullmatch(value):  # as JSON, Python or NumPy writes it
+        case str() if _LIST.fullmatch(value.strip()):  # as JSON, Python or NumPy writes it
             for item in _STRING.findall(value):
                 is_json = item[0] == '"' and "\\x" not in item
                 yield from _texts(
