@@ -43,9 +43,9 @@ def analyse(
     indices = [*chain.from_iterable(kept)]
     found = parser.analyse(tokens, np.array([*map(len, indices)], np.int64))
     heads = np.fromiter(chain.from_iterable(indices), np.int64)[found.head].tolist()
-    lemma = cache(parser.lemma)
+    tags, lemma = parser.tags, cache(parser.lemma)
     predicted: Iterator[Row] = (
-        (*parser.tags[tag], lemma(token, tag), parser.relations[relation], head)
+        (tags[tag][0], tags[tag][1], lemma(token, tag), parser.relations[relation], head)
         for token, tag, relation, head in zip(
             tokens, found.tag.tolist(), found.relation.tolist(), heads
         )
