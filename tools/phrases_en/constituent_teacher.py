@@ -4,7 +4,6 @@ The teacher is a span classifier (Kitaev and Klein 2018) on the fine-tuned encod
 the example trees, and writes its own trees of the other texts to the work folder.
 """
 
-import argparse
 import random
 from collections import defaultdict
 from collections.abc import Sequence
@@ -12,9 +11,9 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from options import parse_options
 from texts import ENCODER, LABELS, example_trees, plain_sentences
 from torch import Tensor, nn
-from torch.nn import functional
 from tqdm import tqdm
 from transformers import AutoModel, AutoTokenizer
 
@@ -23,6 +22,7 @@ from vgnsl_plugin.evaluation.brackets import score_trees
 from vgnsl_plugin.parsers.charts import MAX_LENGTH, chart_offsets
 from vgnsl_plugin.systems.labeller.examples import label_with, to_targets
 from vgnsl_plugin.systems.labeller.flat_trees import Scores, span_places
+from vgnsl_plugin.systems.labeller.network import phrase_loss
 
 EPOCHS, BATCH_TOKENS, SPAN_DIM = 3, 400, 192
 
@@ -60,12 +60,7 @@ class Teacher(nn.Module):
         return (starts.index_select(0, left) + ends.index_select(0, right) + widths).relu_()
 
     def loss(self, sentences: Sequence[Sequence[str]], targets: Tensor) -> Tensor:
-        hidden, is_phrase = self(sentences), targets >= 0
-        return functional.binary_cross_entropy_with_logits(
-            self.phrase(hidden)[:, 0], is_phrase.float(), reduction="sum"
-        ) + functional.cross_entropy(
-            self.label(hidden[is_phrase]), targets[is_phrase], reduction="sum"
-        )
+        return phrase_loss(self.phrase, self.label, self(sentences), targets)
 
     @torch.no_grad()
     def score(self, sentences: Sequence[Sequence[str]], lengths: np.ndarray) -> Scores:
@@ -110,11 +105,7 @@ def train(teacher: Teacher, data: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("work", type=Path)
-    parser.add_argument("--bfloat16", action="store_true")
-    options = parser.parse_args()
+    options = parse_options(__doc__, offer_bfloat16=True)
     torch.manual_seed(0)
     teacher, weights = Teacher(options.bfloat16), options.work / "constituent_teacher.pt"
     if weights.exists():

@@ -3,12 +3,12 @@
 Each source becomes a spaCy `DocBin` in the work folder. A finished source is not labelled again.
 """
 
-import argparse
 from collections.abc import Iterator
 from pathlib import Path
 
 import spacy
 import torch
+from options import parse_options
 from spacy.tokens import DocBin
 from texts import lines, long_captions, prompts
 from tqdm import tqdm
@@ -37,11 +37,7 @@ def multiply_in_bfloat16(network: torch.nn.Module) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("work", type=Path)
-    parser.add_argument("--bfloat16", action="store_true")
-    options = parser.parse_args()
+    options = parse_options(__doc__, offer_bfloat16=True)
     options.work.mkdir(parents=True, exist_ok=True)
     teacher = spacy.load("en_core_web_trf", exclude=["ner"])
     if options.bfloat16:

@@ -3,15 +3,14 @@
 `vgnsl_plugin.systems.syntax.network` runs the same network without torch.
 """
 
-import argparse
 import pickle
 import random
 from collections import Counter, defaultdict
 from itertools import chain
-from pathlib import Path
 
 import numpy as np
 import torch
+from options import parse_options
 from texts import ENCODER, LABELS
 from torch import Tensor, nn
 from torch.nn import functional
@@ -20,6 +19,7 @@ from training_set import MADE_UP_SHARE, Sentence, training_set
 
 from vgnsl_plugin.parsers.charts import MAX_LENGTH
 from vgnsl_plugin.systems.labeller.flat_trees import span_places
+from vgnsl_plugin.systems.labeller.network import phrase_loss
 from vgnsl_plugin.systems.syntax.dependencies import CHUNK_PLACES, DISTANCES, distance_bucket
 from vgnsl_plugin.systems.syntax.features import HASH_BITS, TokenCodes, embedding_rows, word_of
 from vgnsl_plugin.text.punctuation import body_length
@@ -95,12 +95,7 @@ class Student(nn.Module):
         hidden += self.widths.index_select(0, right - left - 1)
         hidden.relu_()
         targets = torch.from_numpy(np.concatenate([s.chart for s in sentences])).long()
-        phrases = (targets >= 0).nonzero()[:, 0]
-        return functional.binary_cross_entropy_with_logits(
-            self.phrase(hidden)[:, 0], (targets >= 0).float(), reduction="sum"
-        ) + functional.cross_entropy(
-            self.label(hidden.index_select(0, phrases)), targets[phrases], reduction="sum"
-        )
+        return phrase_loss(self.phrase, self.label, hidden, targets)
 
     @torch.no_grad()
     def to_arrays(self) -> dict[str, np.ndarray]:
@@ -242,10 +237,7 @@ def train(
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("work", type=Path)
-    options = parser.parse_args()
+    options = parse_options(__doc__)
     sentences, held_out, examples = training_set(options.data, options.work)
     print(f"{sum(len(s.tokens) * s.share for s in sentences):,.0f} tokens an epoch")
     counts = word_counts(sentences)

@@ -3,12 +3,11 @@
 After step 3 the student still joins some neighbouring tags, such as `moody, studio lighting`.
 """
 
-import argparse
 import pickle
-from pathlib import Path
 
 import numpy as np
 import torch
+from options import parse_options
 from student import HASHES, STATE, Student, train, word_counts
 from training_set import MADE_UP_SHARE, training_set
 
@@ -46,10 +45,7 @@ def restored(arrays: dict[str, np.ndarray]) -> Student:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("work", type=Path)
-    options = parser.parse_args()
+    options = parse_options(__doc__)
     settings, arrays, held_out = pickle.loads((options.work / "student.pickle").read_bytes())
     sentences = training_set(options.data, options.work)[0]
     counts = word_counts(sentences)

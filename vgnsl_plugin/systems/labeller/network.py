@@ -109,12 +109,7 @@ class SpanNetwork(nn.Module):
         forgotten = torch.rand(ids.shape) < self.words.forgetting[ids]
         hidden = self(torch.where(forgotten, self.words.classes[ids], ids), *features).flatten(0, 1)
         targets = targets.T.flatten().long()
-        phrases = (targets >= 0).nonzero()[:, 0]
-        return functional.binary_cross_entropy_with_logits(
-            self.phrase(hidden)[:, 0], (targets >= 0).float(), reduction="sum"
-        ) + functional.cross_entropy(
-            self.label(hidden.index_select(0, phrases)), targets[phrases], reduction="sum"
-        )
+        return phrase_loss(self.phrase, self.label, hidden, targets)
 
     @torch.no_grad()
     def score(self, sentences: Sequence[Sequence[str]], lengths: np.ndarray) -> Scores:
@@ -149,6 +144,19 @@ class SpanNetwork(nn.Module):
             "output_bias": torch.cat([self.phrase.bias, self.label.bias]),
         }
         return {name: tensor.detach().numpy().copy() for name, tensor in tensors.items()}
+
+
+def phrase_loss(phrase: nn.Module, label: nn.Module, hidden: Tensor, targets: Tensor) -> Tensor:
+    """The summed loss of the output layers `phrase` and `label` on the span layer `hidden`.
+
+    `hidden` is (spans, ·). `targets` (spans,) has each span's label, or -1 if it is no phrase.
+    """
+    phrases = (targets >= 0).nonzero()[:, 0]
+    return functional.binary_cross_entropy_with_logits(
+        phrase(hidden)[:, 0], (targets >= 0).float(), reduction="sum"
+    ) + functional.cross_entropy(
+        label(hidden.index_select(0, phrases)), targets[phrases], reduction="sum"
+    )
 
 
 @cache
