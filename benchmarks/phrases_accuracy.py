@@ -35,6 +35,11 @@ def unseen_tags(examples: Sequence[Path]) -> list[list[str]]:
     return [tag.split() for tag in TAGS.split(",") if f" {tag.strip()} " not in text]
 
 
+def letters_of(tree: Tree) -> str:
+    """The sentence without case, spaces or punctuation."""
+    return "".join(filter(str.isalnum, "".join(tree.tokens).lower()))
+
+
 def with_tags(parser: Parser, gold: list[Tree], tags: list[list[str]], count: int) -> list[float]:
     """The percentages of captions, and of tags, that are phrases."""
     rng, prompts, parts = random.Random(0), [], []
@@ -107,13 +112,21 @@ def row(name: str, gold: list[Tree], parse: Callable[[list], list[Tree]]) -> Non
 
 def main() -> None:
     options = argparse.ArgumentParser(description=__doc__)
-    options.add_argument("data", type=Path, help="the folder with coco/, multi30k/ and prose/")
+    options.add_argument(
+        "data", type=Path, help="the folder with coco/, multi30k/, prose/, treebanks/"
+    )
     options.add_argument("--model", default="phrases_en")
     arguments = options.parse_args()
     parser, rng = load_parser(arguments.model), random.Random(0)
     files = {"MSCOCO": "coco/dev_trees.txt", "Multi30K": "multi30k/en_dev_trees.txt"}
     files |= {name: f"prose/{name}_trees.txt" for name in ("dialogue", "review")}
     sets = {name: read_trees(arguments.data / file) for name, file in files.items()}
+    examples = [arguments.data / "coco/example_trees.txt", *BUNDLED.glob("phrases_en/*_trees.txt")]
+    treebanks = sorted(arguments.data.glob("treebanks/*.txt.gz"))
+    seen = {letters_of(tree) for path in examples + treebanks for tree in read_trees(path)}
+    for name, gold in sets.items():
+        sets[name] = [tree for tree in gold if letters_of(tree) not in seen]
+        print(f"{name}: {len(gold) - len(sets[name])} sentences are left out as example trees")
     coco = sets["MSCOCO"]
 
     nlp = spacy.load("en_core_web_sm", exclude=["ner", "lemmatizer"])
@@ -127,7 +140,6 @@ def main() -> None:
     typos = [replace(t, tokens=[misspelt(word, rng) for word in t.tokens]) for t in coco]
     row("MSCOCO, with typos", typos, parser.parse)
 
-    examples = [arguments.data / "coco/example_trees.txt", *BUNDLED.glob("phrases_en/*_trees.txt")]
     tags = unseen_tags(examples)
     for count in (1, 4):
         captions, appended = with_tags(parser, coco, tags, count)
