@@ -5,6 +5,7 @@ its docstring is its help. Heavy imports go inside `run`, so that `--help` is in
 """
 
 import argparse
+import gc
 import io
 import os
 import pkgutil
@@ -26,6 +27,8 @@ _SUBCOMMANDS = [
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. A user's mistake gets a message, no traceback."""
+    if argv is None:  # imports and batches make many objects, and little cyclic garbage
+        gc.set_threshold(100_000)
     parser = argparse.ArgumentParser(
         prog="vgnsl", description="Constituency parsing learned from images and their captions."
     )

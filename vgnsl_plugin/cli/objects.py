@@ -7,7 +7,7 @@ number, mention_start, mention_end and visual.
 import argparse
 from functools import partial
 
-from vgnsl_plugin.cli.parser_options import load_spacy
+from vgnsl_plugin.cli.start_up import import_libraries
 from vgnsl_plugin.cli.table_options import add_table_options, write_table
 
 
@@ -24,6 +24,6 @@ def run(arguments: argparse.Namespace) -> None:
 
     parser = loaded(arguments.model)
     find = partial(find_objects, model=arguments.model, visual_only=not arguments.all)
-    load_spacy(arguments)
+    import_libraries(arguments)
     find(["Two dogs. A cat"])  # checks the model, and loads the kernels before workers are forked
     write_table(arguments, SCHEMA, find, "objects", parser)

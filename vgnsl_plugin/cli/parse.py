@@ -17,7 +17,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from vgnsl_plugin.cli.caption_options import add_source_options, source_of
-from vgnsl_plugin.cli.parser_options import add_language_option, language_for, load_spacy
+from vgnsl_plugin.cli.parser_options import add_language_option, language_for
+from vgnsl_plugin.cli.start_up import import_libraries
 from vgnsl_plugin.files import InputError
 from vgnsl_plugin.parsers.base import Parser
 from vgnsl_plugin.parsers.loading import load_parser
@@ -96,7 +97,7 @@ def _parsed(parser: Parser, arguments: argparse.Namespace) -> Iterator[_Record]:
     if arguments.gold or arguments.tokenized:
         source.format, split = "trees" if arguments.gold else source.format, str.split
     else:
-        load_spacy(arguments)
+        import_libraries(arguments)
     for batch in stream_batches(source):
         words, starts, ends = split_with_offsets([caption.text for caption in batch], split)
         offsets = zip(starts.tolist(), ends.tolist())

@@ -1,8 +1,6 @@
-"""What `parse` and `phrases` share: the text's language, and starting its tokeniser."""
+"""What `parse` and `phrases` share: the text's language."""
 
 import argparse
-import gc
-import sys
 import warnings
 
 from vgnsl_plugin.parsers.base import Parser
@@ -25,24 +23,3 @@ def language_for(parser: Parser, given: str | None) -> str:
             stacklevel=1,
         )
     return language
-
-
-def load_spacy(arguments: argparse.Namespace) -> None:
-    """Import spaCy without torch, and Numba without SciPy. Those would double the start-up time.
-
-    spaCy then lacks its torch layers, so a program that calls `main` with arguments is left alone.
-    """
-    if arguments.owns_process:
-        unneeded = {"torch", "scipy"} - sys.modules.keys()
-        sys.modules.update(dict.fromkeys(unneeded))  # type: ignore[arg-type]
-        gc.disable()  # imports make many objects and little garbage
-        try:
-            import spacy  # noqa: F401
-
-            if "numba" in sys.modules:
-                import numba.np.arraymath  # noqa: F401
-        finally:
-            gc.freeze()
-            gc.enable()
-            for name in unneeded:
-                del sys.modules[name]

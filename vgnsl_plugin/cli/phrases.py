@@ -6,7 +6,8 @@ The columns are id, start and end (in characters), label, text, confidence and i
 import argparse
 from functools import partial
 
-from vgnsl_plugin.cli.parser_options import add_language_option, language_for, load_spacy
+from vgnsl_plugin.cli.parser_options import add_language_option, language_for
+from vgnsl_plugin.cli.start_up import import_libraries
 from vgnsl_plugin.cli.table_options import add_table_options, write_table
 
 
@@ -31,6 +32,6 @@ def run(arguments: argparse.Namespace) -> None:
         innermost=arguments.innermost,
         language=language_for(parser, arguments.language),
     )
-    load_spacy(arguments)
+    import_libraries(arguments)
     find(["Warm up. Again"])  # checks the options, and loads the kernels before workers are forked
     write_table(arguments, SCHEMA, find, "phrases", parser)

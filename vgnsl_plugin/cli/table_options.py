@@ -1,7 +1,6 @@
 """What the commands that turn a file of captions into a table share."""
 
 import argparse
-import gc
 import signal
 import sys
 from collections.abc import Callable
@@ -46,19 +45,12 @@ def write_table(
     bar = tqdm(unit=" captions", unit_scale=True, delay=2, mininterval=pause, leave=False)
     options = {"jobs": arguments.jobs, "batch_size": batch_size, "on_batch": on_batch}
     source = source_of(arguments.file, arguments)
-    # Garbage collections would scan all that is loaded, and each batch's words several times.
-    thresholds = gc.get_threshold()
-    gc.freeze()
-    gc.set_threshold(100_000)
     # A scheduler's SIGTERM unwinds as Ctrl-C does, which removes the unfinished output.
     handler = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         counts = convert(source, Path(arguments.output), schema, compute, **options)
     finally:
         signal.signal(signal.SIGTERM, handler)
-        gc.set_threshold(*thresholds)
-        if not arguments.owns_process:  # otherwise a last, slow collection would precede the exit
-            gc.unfreeze()
         bar.close()
     print(
         f"{arguments.output}: {noun} {counts.rows:,}, captions {counts.captions:,}, "

@@ -9,6 +9,7 @@ from typing import Any
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 # Reassociation lets sums vectorise. Infinities and NaNs keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
@@ -18,8 +19,11 @@ class _OptionalCache(FunctionCache):
     """Numba's cache on disk, except that a damaged file or a full disk only costs a compilation."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba's own method first imports its whole compiler, but compiled code needs only the
+        # runtime. (A kernel that hashed strings would also need `numba.cpython.hashing`.)
+        rtsys.initialize(context)
         try:
-            return super().load_overload(signature, context)
+            return self._load_overload(signature, context)
         except Exception:  # unpickling a damaged file can raise anything
             with suppress(OSError):
                 self.flush()

@@ -1,0 +1,43 @@
+"""A quick start for the commands that parse raw text."""
+
+import argparse
+import gc
+import sys
+from types import SimpleNamespace
+from typing import Any
+
+# spaCy, pyarrow and Numba import these if they are installed, which takes longer than all the rest.
+_OPTIONAL = frozenset({"h5py", "pandas", "scipy.linalg", "torch"})
+
+
+class _Refusal:
+    """An import hook under which the `_OPTIONAL` packages seem not to be installed."""
+
+    @staticmethod
+    def find_spec(name: str, *_: Any) -> None:
+        if name in _OPTIONAL:
+            raise ModuleNotFoundError(name)
+
+
+def import_libraries(arguments: argparse.Namespace) -> None:
+    """Import spaCy, pyarrow and Numba without the parts that parsing doesn't use.
+
+    They lack those parts from then on, so a program that calls `main` with arguments is left alone.
+    """
+    if not arguments.owns_process or "spacy" in sys.modules:
+        return
+    hook: Any = _Refusal
+    stand_in: Any = SimpleNamespace(info=None)
+    sys.meta_path.insert(0, hook)
+    sys.modules["spacy.cli.info"] = stand_in  # the real one imports spaCy's whole command line
+    try:
+        import pyarrow
+        import spacy  # noqa: F401
+
+        pyarrow.array([])  # this is when it looks for pandas
+        if "numba" in sys.modules:
+            import numba.np.arraymath  # noqa: F401
+    finally:
+        sys.meta_path.remove(hook)
+        del sys.modules["spacy.cli.info"]
+    gc.freeze()  # no later collection scans the modules, nor does the one at exit
