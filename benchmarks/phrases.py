@@ -59,16 +59,18 @@ def speed(captions: list[str], folder: Path, arguments: argparse.Namespace) -> N
     unused = ["ner"] if arguments.objects else ["ner", "lemmatizer"]
     nlp = spacy.load(arguments.spacy_model, exclude=unused)
     table = write_table(folder / "in.csv", captions, len(captions))
-    start_up = run_command(write_table(folder / "one.csv", captions, 1), arguments).cpu
+    one = write_table(folder / "one.csv", captions, 1)
+    run_command(one, arguments)  # the first run after an install compiles the kernels
     list(nlp.pipe(captions[:100]))
-    theirs, ours, step = [], [], max(len(captions) // arguments.sample, 1)
+    theirs, ours, start_ups, step = [], [], [], max(len(captions) // arguments.sample, 1)
     for turn in range(arguments.rounds):
         sample, start = captions[turn::step], time.process_time()
         for doc in nlp.pipe(sample):
             [(c.start_char, c.end_char, c.text, c.root.lemma_) for c in doc.noun_chunks]
         theirs.append(len(sample) / (time.process_time() - start))
         ours.append(run_command(table, arguments).cpu)
-    peer, whole = statistics.median(theirs), statistics.median(ours)
+        start_ups.append(run_command(one, arguments).cpu)
+    peer, whole, start_up = map(statistics.median, (theirs, ours, start_ups))
     print(f"{len(captions):,} captions; captions a CPU second, median of {arguments.rounds}")
     print(f"{nlp.meta['name']} {nlp.meta['version']:<22} {peer:>7,.0f}")
     for name, seconds in (

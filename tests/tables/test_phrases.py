@@ -325,9 +325,12 @@ def test_a_torch_model_works_in_two_jobs_with_any_number_of_threads(tmp_path):
     assert read_table(tmp_path / "out.csv")["id"] == list("111112222233333")
 
 
-def test_the_command_reads_a_pipe_and_imports_no_torch(tmp_path):
-    code = "import sys; from vgnsl_plugin.cli import main; main(); print('torch' in sys.modules)"
+def test_the_command_reads_a_pipe_and_imports_no_library_that_it_does_not_use(tmp_path):
+    code = "import sys; from vgnsl_plugin.cli import main; main(); print(*sys.modules)"
     command = [sys.executable, "-c", code, "phrases", "-", "--output", tmp_path / "out.csv"]
-    done = subprocess.run(command + BASE_NPS, input=b"id,text\n07,A dog\n", capture_output=True)
-    assert (done.stdout.strip(), done.returncode) == (b"False", 0)
+    for _ in range(2):  # the first run may have to compile
+        done = subprocess.run(command + BASE_NPS, input=b"id,text\n07,A dog\n", capture_output=True)
+        assert done.returncode == 0
+    modules = set(done.stdout.decode().split())
+    assert "spacy" in modules and not modules & {"torch", "pandas", "scipy.linalg", "spacy.cli"}
     assert brief(read_table(tmp_path / "out.csv")) == [("07", 0, 5, "A dog")]

@@ -198,6 +198,20 @@ def test_products_are_numpys(shape):
     np.testing.assert_allclose(found, rows @ matrix + bias, atol=1e-4)
 
 
+@pytest.mark.parametrize("inputs", [1, 2, 33, 1000])
+@pytest.mark.parametrize("scale", [1e-6, 1, 1e6])
+def test_quantised_products_are_close_to_numpys_and_never_overflow(inputs, scale):
+    extremes = [np.zeros(inputs), np.ones(inputs), -np.ones(inputs), -np.eye(inputs)[-1]]
+    rows = np.vstack([*extremes, np.random.default_rng(0).normal(size=(70, inputs))])
+    layer = Linear(rows.T, quantised=True)
+    found, norms = layer(scale * rows)[:, : len(rows)], np.linalg.norm(rows, axis=1)
+    # Equal values all round the same way, so the error of the extremes grows with their length.
+    errors = np.abs(found / scale - rows @ rows.T) / (np.outer(norms, norms) + 1e-30)
+    assert errors.max() <= np.sqrt(inputs) / 30_000
+    assert errors[4:, 4:].mean() < 2e-5
+    np.testing.assert_array_equal(layer(scale * rows[9:10])[0, : len(rows)], found[9])
+
+
 def test_the_kernels_score_as_the_network_that_they_were_exported_from(grammar):
     import torch
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tests.conftest import FIXTURES, ROOT
 from vgnsl_plugin import load_parser
-from vgnsl_plugin.systems.syntax.dependencies import eisner
+from vgnsl_plugin.systems.syntax.dependencies import best_tree, eisner
 from vgnsl_plugin.systems.syntax.features import embedding_rows
 from vgnsl_plugin.systems.syntax.network import Network
 from vgnsl_plugin.systems.syntax.parser import LONGEST
@@ -37,6 +37,16 @@ def test_eisner_finds_the_best_projective_tree_with_one_root(length, seed):
     arcs = np.random.default_rng(seed).normal(size=(7, 7)).astype(np.float32)
     best = max(TREES[length], key=lambda heads: arcs[range(length), heads].sum())
     assert tuple(eisner(arcs, length)) == best
+
+
+@pytest.mark.parametrize("length", TREES)
+def test_each_tokens_best_head_is_kept_only_if_those_make_such_a_tree(length):
+    rng = np.random.default_rng(0)
+    for favourites in product(range(length), repeat=length):
+        arcs = rng.random((length, length), np.float32)
+        arcs[range(length), favourites] += 1
+        best = max(TREES[length], key=lambda heads: arcs[range(length), heads].sum())
+        assert tuple(best_tree(arcs, length)) == best
 
 
 @pytest.fixture

@@ -5,53 +5,79 @@ differently in batches of different sizes, whereas a sentence must parse the sam
 """
 
 import math
-from typing import Any
 
 import numpy as np
-from llvmlite import binding, ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
-from vgnsl_plugin.kernels.compiling import kernel, set_scaled
+from vgnsl_plugin.kernels.compiling import inlined, kernel
+from vgnsl_plugin.systems.labeller.tiles import COLUMNS, ROWS, add_tile
 
-_HAS_AVX512 = binding.get_host_cpu_features().get("avx512f")
-ROWS, COLUMNS = 6, 64 if _HAS_AVX512 else 16
-"""A tile of the result, which fits the vector registers. Its size doesn't change the rounding."""
-
-
-def pack(matrix: np.ndarray) -> np.ndarray:
-    """(..., inputs, outputs) as strips (..., strips, inputs, `COLUMNS`), padded with zeros."""
-    padded = np.pad(matrix, [(0, 0)] * (matrix.ndim - 1) + [(0, -matrix.shape[-1] % COLUMNS)])
-    strips = padded.reshape(*matrix.shape[:-1], -1, COLUMNS).swapaxes(-3, -2)
-    packed = _aligned(strips.shape)
-    packed[:] = strips
-    return packed
-
-
-def _aligned(shape: tuple[int, ...]) -> np.ndarray:
-    """An empty array that starts on a cache line, so that no vector load straddles two."""
-    room = np.empty(math.prod(shape) + 16, np.float32)
-    return room[-room.ctypes.data % 64 // 4 :][: len(room) - 16].reshape(shape)
+_NORM = np.float32(32_000)  # two vectors of this norm have an inner product that fits 32 bits
 
 
 class Linear:
     """`rows @ matrix + bias`, for `matrix` (inputs, outputs) and `bias` (outputs,).
 
     The result has further columns of zeros, up to a multiple of `COLUMNS`.
+
+    With `quantised`, both factors are rounded to 16-bit integers, which x86 processors multiply
+    twice as fast. A result is then off by about 1e-5 times the norms of its row and its column.
+    That suits a network's layers, but not probabilities of very different sizes.
     """
 
-    def __init__(self, matrix: np.ndarray, bias: np.ndarray | float = 0) -> None:
-        self._packed = pack(matrix)
+    def __init__(
+        self, matrix: np.ndarray, bias: np.ndarray | float = 0, quantised: bool = False
+    ) -> None:
+        self._inputs, self._quantised = len(matrix), quantised
+        self._packed = pack(matrix, quantised)
         self._bias = np.zeros(len(self._packed) * COLUMNS, np.float32)
         self._bias[: matrix.shape[1]] = bias
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
-        if rows.shape[1] != self._packed.shape[1]:
-            raise ValueError(f"{rows.shape[1]} features meet weights for {self._packed.shape[1]}")
-        result = _aligned((len(rows), len(self._bias)))
-        _affine(result, np.ascontiguousarray(rows, np.float32), self._packed, self._bias)
+        if rows.shape[1] != self._inputs:
+            raise ValueError(f"{rows.shape[1]} features meet weights for {self._inputs}")
+        result = _aligned((len(rows), len(self._bias)), np.float32)
+        rows = np.ascontiguousarray(rows, np.float32)
+        _affine(result, quantise(rows) if self._quantised else rows, self._packed, self._bias)
         return result
+
+
+def pack(matrix: np.ndarray, quantised: bool) -> np.ndarray:
+    """(inputs, outputs) as strips of columns, (strips, ·, `COLUMNS`), padded with zeros."""
+    columns = np.zeros((matrix.shape[1] + -matrix.shape[1] % COLUMNS, len(matrix)), np.float32)
+    columns[: matrix.shape[1]] = matrix.T
+    columns = quantise(columns) if quantised else columns
+    packed = _aligned((len(columns) // COLUMNS, columns.shape[1], COLUMNS), columns.dtype)
+    packed[:] = columns.reshape(len(packed), COLUMNS, -1).swapaxes(1, 2)
+    return packed
+
+
+def _aligned(shape: tuple[int, ...], kind: np.dtype | type) -> np.ndarray:
+    """An empty array that starts on a cache line, so that no vector load straddles two."""
+    room: np.ndarray = np.empty(math.prod(shape) + 16, kind)
+    return room[-room.ctypes.data % 64 // 4 :][: len(room) - 16].reshape(shape)
+
+
+@kernel
+def quantise(rows: np.ndarray) -> np.ndarray:
+    """Each row as 16-bit integers, two to an int32, and then the bits of its float32 scale."""
+    quantised = np.zeros((len(rows), (rows.shape[1] + 1) // 2 + 1), np.int32)
+    integers, scales = quantised.view(np.int16), quantised.view(np.float32)
+    for row in range(len(rows)):
+        squares = np.float32(1e-30)
+        for i in range(rows.shape[1]):
+            squares += rows[row, i] * rows[row, i]
+        scales[row, -1] = np.sqrt(squares) / _NORM
+    for row in range(len(rows)):
+        factor = np.float32(1) / scales[row, -1]
+        for i in range(rows.shape[1]):
+            integers[row, i] = np.int32(np.rint(rows[row, i] * factor))
+    return quantised
+
+
+@inlined
+def unit_scale(size: int) -> np.float32:
+    """A scale with which any row of `size` values between -1 and 1 can be quantised."""
+    return np.float32(np.sqrt(size) / _NORM)
 
 
 @kernel
@@ -60,57 +86,14 @@ def _affine(target: np.ndarray, rows: np.ndarray, packed: np.ndarray, bias: np.n
     for first in range(0, len(rows), 8 * ROWS):
         block = target[first : first + 8 * ROWS]
         for row in range(len(block)):
-            set_scaled(block[row], np.float32(1), bias)
+            for i in range(len(bias)):
+                block[row, i] = bias[i]
         add_product(block, rows[first : first + 8 * ROWS], packed)
 
 
-@kernel
+@inlined
 def add_product(target: np.ndarray, rows: np.ndarray, packed: np.ndarray) -> None:
-    """`target += rows @ matrix`, for a `pack`ed matrix. All three are C-contiguous float32."""
+    """`target += rows @ matrix`, for a `pack`ed matrix. Both factors are quantised, or neither."""
     for strip in range(len(packed)):
         for row in range(0, len(rows), ROWS):
-            _add_tile(target, rows, packed, row, strip)
-
-
-@intrinsic
-def _add_tile(_: Any, target: Any, rows: Any, packed: Any, row: Any, strip: Any) -> Any:
-    """Written as LLVM vectors, since the auto-vectoriser won't keep a tile in registers."""
-    if any(a.layout != "C" or a.dtype != types.float32 for a in (target, rows, packed)):
-        return None
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        out, left, right = (
-            context.make_array(kind)(context, builder, value)
-            for kind, value in zip(signature.args[:3], arguments)
-        )
-        first, part = arguments[3:]
-        integer, vector = first.type, ir.VectorType(ir.FloatType(), COLUMNS)
-        lanes = ir.Constant(ir.VectorType(ir.IntType(32), COLUMNS), None)
-        count, depth = cgutils.unpack_tuple(builder, left.shape)
-        width = cgutils.unpack_tuple(builder, out.shape)[1]
-
-        def address(array: Any, major: Any, stride: Any, minor: Any) -> Any:
-            return builder.gep(array.data, [builder.add(builder.mul(major, stride), minor)])
-
-        def as_vector(pointer: Any) -> Any:
-            return builder.bitcast(pointer, vector.as_pointer())
-
-        # A short tile repeats its last row.
-        last, column = builder.sub(count, integer(1)), builder.mul(part, integer(COLUMNS))
-        indices = [builder.add(first, integer(i)) for i in range(ROWS)]
-        indices = [builder.select(builder.icmp_signed("<", i, last), i, last) for i in indices]
-        places = [as_vector(address(out, i, width, column)) for i in indices]
-        sums = [cgutils.alloca_once_value(builder, builder.load(p, align=4)) for p in places]
-        with cgutils.for_range(builder, depth) as loop:
-            place = address(right, column, depth, builder.mul(loop.index, integer(COLUMNS)))
-            weights = builder.load(as_vector(place), align=4)
-            for i, total in zip(indices, sums):
-                scalar = builder.load(address(left, i, depth, loop.index))
-                single = builder.insert_element(vector(None), scalar, ir.IntType(32)(0))
-                spread = builder.shuffle_vector(single, single, lanes)
-                term = builder.fmul(spread, weights, flags=["contract"])
-                builder.store(builder.fadd(builder.load(total), term, flags=["contract"]), total)
-        for place, total in zip(places, sums):
-            builder.store(builder.load(total), place, align=4)
-
-    return types.void(target, rows, packed, types.intp, types.intp), generate
+            add_tile(target, rows, packed, row, strip)

@@ -8,12 +8,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vgnsl_plugin.kernels.compiling import inlined, kernel
+from vgnsl_plugin.kernels.compiling import kernel
 from vgnsl_plugin.parsers.base import Arrays, Settings, check_shapes
 from vgnsl_plugin.parsers.charts import MAX_LENGTH, cell
 from vgnsl_plugin.systems.grammar.lexicon import Lexicon
 from vgnsl_plugin.systems.labeller.flat_trees import Scores
-from vgnsl_plugin.systems.labeller.products import COLUMNS, ROWS, Linear, add_product, pack
+from vgnsl_plugin.systems.labeller.lstm import BiLstm
+from vgnsl_plugin.systems.labeller.products import Linear
 from vgnsl_plugin.text.punctuation import is_punctuation
 from vgnsl_plugin.text.words import normalise
 
@@ -50,8 +51,9 @@ class SpanLayer:
 
     def __init__(self, arrays: Arrays) -> None:
         output, self._bias, self._widths = arrays["output"], arrays["output_bias"], arrays["widths"]
-        self._fenceposts, self._phrase = Linear(arrays["fenceposts"]), output[:, 0].copy()
-        self._labels = Linear(output[:, 1:], self._bias[1:])
+        self._fenceposts = Linear(arrays["fenceposts"], quantised=True)
+        self._phrase = output[:, 0].copy()
+        self._labels = Linear(output[:, 1:], self._bias[1:], quantised=True)
 
     @staticmethod
     def shapes(state: int, size: int, labels: int) -> dict[str, tuple[int, ...]]:
@@ -86,11 +88,11 @@ class RecurrentScorer:
         self.lexicon, self.arrays = lexicon, arrays
         inputs = Linear(np.hstack(list(arrays["input"])), arrays["bias"].ravel())
         self._gates = inputs(arrays["embeddings"])  # the input's share, once for each word
-        self._recurrent = pack(arrays["recurrent"])
+        self._lstm = BiLstm(arrays["recurrent"])
         self._spans = SpanLayer(arrays)
 
     def __call__(self, sentences: Sequence[Sequence[str]], lengths: np.ndarray) -> Scores:
-        states = bilstm(self._gates, self._recurrent, *self.lexicon.encode(sentences))
+        states = self._lstm(self._gates, *self.lexicon.encode(sentences))
         return self._spans(states, lengths)
 
     def knows(self, token: str) -> bool:
@@ -115,75 +117,6 @@ class RecurrentScorer:
         }
         check_shapes(arrays, **shapes)
         return cls(lexicon, {name: arrays[name] for name in shapes})
-
-
-@inlined
-def _tanh(x: np.float32) -> np.float32:
-    """Lambert's continued fraction, within 1e-4. Unlike the library's tanh, it vectorises."""
-    f = np.float32
-    x = min(max(x, f(-4.97)), f(4.97))
-    y = x * x
-    above = f(135135) + y * (f(17325) + y * (f(378) + y))
-    return x * above / (f(135135) + y * (f(62370) + y * (f(3150) + y * f(28))))
-
-
-def bilstm(
-    table: np.ndarray, recurrent: np.ndarray, ids: np.ndarray, starts: np.ndarray
-) -> np.ndarray:
-    """Each fencepost's states after the words to its left and to its right, (fenceposts, 2H).
-
-    table: (rows, 8H), the input's share of the gates of both directions.
-    recurrent: each direction's matrix (H, 4H), packed.
-    ids: (tokens,), each token's row of `table`.
-    starts: (sentences + 1,), the bounds of the sentences among the tokens.
-    """
-    if 4 * recurrent.shape[2] % COLUMNS:
-        raise ValueError("the size of an LSTM state must be a multiple of 16")
-    return _bilstm(table, recurrent, ids, starts, np.argsort(-np.diff(starts)))
-
-
-@kernel
-def _bilstm(
-    table: np.ndarray, recurrent: np.ndarray, ids: np.ndarray, starts: np.ndarray, order: np.ndarray
-) -> np.ndarray:
-    """`order` has the longest sentence first, and `ROWS` neighbours in it advance together."""
-    size, half = recurrent.shape[2], np.float32(0.5)
-    states = np.zeros((len(ids) + len(order), 2, size), np.float32)
-    gates = np.empty((ROWS, 4 * size), np.float32)
-    by_gate, flat = gates.reshape(ROWS, 4, size), gates.reshape(-1)
-    hidden, memory = np.empty((ROWS, size), np.float32), np.empty((ROWS, size), np.float32)
-    # sigmoid(x) = tanh(x / 2) / 2 + 1 / 2, so one pass serves all four gates.
-    scales = np.full((ROWS, 4, size), half)
-    scales[:, 2] = 1
-    scale = scales.reshape(-1)
-    for side in range(2):
-        weights = recurrent[side]
-        for first in range(0, len(order), ROWS):
-            group = order[first : first + ROWS]
-            memory[:], active = 0, len(group)
-            for step in range(starts[group[0] + 1] - starts[group[0]]):
-                while starts[group[active - 1] + 1] - starts[group[active - 1]] <= step:
-                    active -= 1
-                for row in range(active):
-                    at = starts[group[row] + 1] - 1 - step if side else starts[group[row]] + step
-                    inputs = table[ids[at], side * 4 * size :]
-                    for i in range(4 * size):
-                        gates[row, i] = inputs[i]
-                if step:
-                    add_product(gates, hidden[:active], weights)
-                for i in range(active * 4 * size):
-                    flat[i] = scale[i] * _tanh(scale[i] * flat[i]) + (np.float32(1) - scale[i])
-                for row in range(active):
-                    at = starts[group[row] + 1] - 1 - step if side else starts[group[row]] + step
-                    post = at + group[row] + 1 - side
-                    for i in range(size):
-                        kept = by_gate[row, 1, i] * memory[row, i]
-                        memory[row, i] = kept + by_gate[row, 0, i] * by_gate[row, 2, i]
-                    for i in range(size):
-                        hidden[row, i] = by_gate[row, 3, i] * _tanh(memory[row, i])
-                    for i in range(size):
-                        states[post, side, i] = hidden[row, i]
-    return states.reshape(-1, 2 * size)
 
 
 @kernel

@@ -6,7 +6,8 @@ import numpy as np
 from numba.extending import register_jitable
 
 from vgnsl_plugin.kernels.compiling import kernel
-from vgnsl_plugin.systems.labeller.products import COLUMNS, add_product
+from vgnsl_plugin.systems.labeller.products import add_product
+from vgnsl_plugin.systems.labeller.tiles import COLUMNS
 
 DISTANCES, CHUNK_PLACES = 15, 5
 """The number of distance buckets, and of a token's places in a noun chunk."""
@@ -39,10 +40,8 @@ def best_heads(layer: np.ndarray, size: int, distances: int, bounds: np.ndarray)
     for sentence in range(len(bounds) - 1):
         first, length = bounds[sentence], bounds[sentence + 1] - bounds[sentence]
         own, strips = layer[first : first + length], -(-length // COLUMNS)
-        keys, queries = (
-            np.zeros((strips, size, COLUMNS), np.float32),
-            np.empty((length, size), np.float32),
-        )
+        keys = np.zeros((strips, size, COLUMNS), np.float32)
+        queries = np.empty((length, size), np.float32)
         arcs = np.zeros((length, strips * COLUMNS), np.float32)
         for token in range(length):
             for i in range(size):
@@ -51,8 +50,36 @@ def best_heads(layer: np.ndarray, size: int, distances: int, bounds: np.ndarray)
             for head in range(length):
                 arcs[token, head] = own[token, distances + buckets[longest + head - token]]
         add_product(arcs, queries, keys)
-        heads[first : first + length] = first + eisner(arcs, length)
+        heads[first : first + length] = first + best_tree(arcs, length)
     return heads
+
+
+@kernel
+def best_tree(arcs: np.ndarray, length: int) -> np.ndarray:
+    """The same as `eisner`, but faster: mostly, each token's best head already makes a tree."""
+    heads, missing = np.zeros(length, np.int64), np.zeros(length, np.int64)
+    for token in range(length):
+        best, score = 0, arcs[token, 0]
+        for head in range(1, length):
+            if arcs[token, head] > score:
+                best, score = head, arcs[token, head]
+        heads[token] = best
+        missing[best] += best != token
+    # A tree is projective if joining neighbours builds it. `missing` counts unjoined dependents.
+    stack, height = np.empty(length, np.int64), 0
+    for token in range(length):
+        top = token
+        while height:
+            below = stack[height - 1]
+            if heads[top] == below and not missing[top]:
+                top = below
+            elif heads[below] != top or missing[below]:
+                break
+            missing[top] -= 1
+            height -= 1
+        stack[height] = top
+        height += 1
+    return heads if height == 1 and heads[stack[0]] == stack[0] else eisner(arcs, length)
 
 
 @kernel

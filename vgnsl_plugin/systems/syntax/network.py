@@ -5,15 +5,18 @@ Spans are scored as by Stern, Andreas and Klein (2017), and arcs as by Dozat and
 """
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import chain
 
 import numpy as np
 
+from vgnsl_plugin.kernels.compiling import kernel
 from vgnsl_plugin.parsers.base import Arrays, check_shapes
 from vgnsl_plugin.parsers.syntax import TokenArrays
 from vgnsl_plugin.systems.labeller.flat_trees import Scores
-from vgnsl_plugin.systems.labeller.products import Linear, pack
-from vgnsl_plugin.systems.labeller.recurrent import SpanLayer, bilstm
+from vgnsl_plugin.systems.labeller.lstm import BiLstm
+from vgnsl_plugin.systems.labeller.products import Linear
+from vgnsl_plugin.systems.labeller.recurrent import SpanLayer
 from vgnsl_plugin.systems.syntax.dependencies import CHUNK_PLACES, DISTANCES, best_heads
 from vgnsl_plugin.systems.syntax.features import HASH_BITS, TokenCodes, embedding_rows
 from vgnsl_plugin.text.compounds import split_compounds
@@ -54,10 +57,11 @@ class Network:
         }
         check_shapes(arrays, **shapes)
         self.codes, self.arrays = TokenCodes(words), {name: arrays[name] for name in shapes}
-        self._inputs = [Linear(arrays[f"input{n}"], arrays[f"bias{n}"]) for n in (0, 1)]
-        self._recurrent = [pack(arrays[f"recurrent{n}"]) for n in (0, 1)]
-        self._tokens = Linear(arrays["tokens"], arrays["tokens_bias"])
-        self._relations = Linear(arrays["relations"], arrays["relations_bias"])
+        layer = partial(Linear, quantised=True)
+        self._inputs = [layer(arrays[f"input{n}"], arrays[f"bias{n}"]) for n in (0, 1)]
+        self._lstms = [BiLstm(arrays[f"recurrent{n}"]) for n in (0, 1)]
+        self._tokens = layer(arrays["tokens"], arrays["tokens_bias"])
+        self._relations = layer(arrays["relations"], arrays["relations_bias"])
         self._spans = SpanLayer(arrays)
         self._tags = tags
 
@@ -93,9 +97,9 @@ class Network:
 
     def _encode(self, table: np.ndarray, ids: np.ndarray, bounds: np.ndarray) -> np.ndarray:
         """The states of the fenceposts, (tokens + sentences, 2H)."""
-        states = bilstm(table, self._recurrent[0], ids, bounds)
+        states = self._lstms[0](table, ids, bounds)
         table = self._inputs[1](_of_tokens(states, bounds))
-        states += bilstm(table, self._recurrent[1], np.arange(len(ids)), bounds)
+        states += self._lstms[1](table, np.arange(len(ids)), bounds)
         return states
 
     def _predict(self, states: np.ndarray, bounds: np.ndarray) -> TokenArrays:
@@ -112,10 +116,14 @@ class Network:
         )
 
 
+@kernel
 def _of_tokens(states: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     """From the fenceposts' states to the tokens' (tokens, 2H): each direction after reading it."""
-    before = np.arange(bounds[-1]) + np.arange(len(bounds) - 1).repeat(np.diff(bounds))
-    halves = states.reshape(2 * len(states), -1)
-    return halves.take(np.stack([2 * before + 2, 2 * before + 1], 1), axis=0).reshape(
-        len(before), -1
-    )
+    size = states.shape[1] // 2
+    tokens, halves = np.empty((bounds[-1], 2, size), np.float32), states.reshape(-1, 2, size)
+    for sentence in range(len(bounds) - 1):
+        for token in range(bounds[sentence], bounds[sentence + 1]):
+            for side in range(2):
+                for i in range(size):
+                    tokens[token, side, i] = halves[token + sentence + 1 - side, side, i]
+    return tokens.reshape(-1, 2 * size)
