@@ -8,17 +8,19 @@
     lookback: 5,  // earlier words that a distance depends on
     resolution: 0.1,  // a gate shuts once a distance is larger by this much
     dropout: 0.2,
+    joined_captions: 3,  // read as one running text; with 1, the trees depend on the seed
     right_biased: false,  // true decodes as the original code does, not by Algorithm 1
     punctuation_on_top: false,  // true attaches final punctuation above the rest
   },
+  // 64 texts of about 35 words, as the authors' language model has.
   // Not by_length: the batch norms would learn each caption's length from the rest of its batch.
-  data_loader+: { batch_size: 64 },
+  data_loader+: { batch_size: 192 },
   validation_data_loader+: { batch_size: 256, by_length: true },
   trainer+: {
     num_epochs: 100,
     patience: 5,  // epochs without a better validation perplexity
-    // The settings of the authors' code for unsupervised parsing.
+    // The settings of the authors' code, at a rate that the VG-NSL paper tried.
     optimizer: { type: 'fused_adam', lr: 1e-3, betas: [0, 0.999], eps: 1e-9, weight_decay: 1e-6, max_grad_norm: 1.0 },
-    // To halve the rate as that code does: learning_rate_scheduler: { type: 'plateau', factor: 0.5, patience: 0 }
+    learning_rate_scheduler: { type: 'plateau', factor: 0.5, patience: 2, threshold: 0 },
   },
 }

@@ -13,7 +13,7 @@ from vgnsl_plugin.systems.onlstm.network import OnLstmNetwork, cumax, ordered_up
 from vgnsl_plugin.systems.onlstm.parser import OnLstmParser
 from vgnsl_plugin.systems.prpn.network import Dropout, PrpnNetwork, memory_gates
 from vgnsl_plugin.systems.prpn.parser import PrpnParser
-from vgnsl_plugin.training.models.packing import Packed
+from vgnsl_plugin.training.models.packing import Packed, running_text
 from vgnsl_plugin.trees.decoding import from_distances
 
 WORDS = list("abcdefg")  # ids 2 to 8
@@ -41,6 +41,15 @@ def assert_same_gradients(first, second, network):
     parameters = list(network.parameters())
     for pair in zip(*(torch.autograd.grad(value, parameters) for value in (first, second))):
         assert torch.allclose(*pair, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 5])
+def test_running_text_predicts_each_word_and_each_end_once(count):
+    ids, lengths = running_text(IDS, LENGTHS, count)
+    groups = [SENTENCES[first : first + count] for first in range(0, len(SENTENCES), count)]
+    texts = [[word for sentence in group for word in [*sentence, 0]] for group in groups]
+    assert [row[:length] for row, length in zip(ids.tolist(), lengths)] == [t[:-1] for t in texts]
+    assert sorted(Packed.of(ids, lengths).targets.tolist()) == sorted(sum(texts, []))
 
 
 def test_dropout_keeps_the_mean():

@@ -138,6 +138,17 @@ def test_prpn_batches_do_not_give_away_the_length():
     assert all(len({len(c.tokens) for c in batch["captions"]}) > 4 for batch in loader)
 
 
+def test_prpn_trains_on_running_text_and_is_validated_on_single_captions():
+    settings = config("prpn", **{"model.embedding_dim": 8})["model"]
+    model, seen = Model.from_params(settings, vocab=vocabulary(*"abcde")), []
+    model.network.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0].ids.tolist()))
+    batch = Batch(torch.tensor([[2, 3], [4, 0], [5, 6], [3, 0]]), [], None, {})
+    model.train().loss(batch)
+    model.eval().loss(batch)
+    assert seen[0] == [[0, 2, 3, 0, 4, 0, 5, 6], [0, 3, 0, 0, 0, 0, 0, 0]]
+    assert seen[1] == [[0, 2, 3], [0, 5, 6], [0, 4, 0], [0, 3, 0]]
+
+
 @pytest.mark.skipif(torch.__version__ < "2", reason="its CPU autocast can't stand in for CUDA's")
 @pytest.mark.parametrize("name", ["prpn", "onlstm"])
 def test_mixed_precision_gives_the_loss_and_gradient_of_float32(name, tmp_path):

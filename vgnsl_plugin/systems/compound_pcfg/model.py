@@ -41,7 +41,7 @@ class CompoundPcfg(TreeModel):
         symbol_dim: int = 256,
         latent_dim: int = 64,
         embedding_dim: int = 512,
-        guided_steps: int = 0,
+        guided_steps: int = 200,
         **kwargs: Any,
     ) -> None:
         super().__init__(vocab, **kwargs)

@@ -26,9 +26,10 @@ class Prpn(LanguageModel):
         lookback: int = 5,
         resolution: float = 0.1,
         dropout: float = 0.2,
+        joined_captions: int = 3,
         **kwargs: Any,
     ) -> None:
-        super().__init__(vocab, **kwargs)
+        super().__init__(vocab, joined_captions, **kwargs)
         check_range(1, embedding_dim=embedding_dim, layers=layers, slots=slots)
         check_range(0, lookback=lookback)
         check_range(1e-9, resolution=resolution)

@@ -5,9 +5,21 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
+from torch.nn.utils.rnn import pad_sequence
 
 BOUNDARY = 0
 """The id that starts and ends a sentence. It is the padding id, which no word has."""
+
+
+def running_text(ids: Tensor, lengths: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """Join every `count` sentences into one, with `BOUNDARY` between them.
+
+    Takes and returns padded ids (batch, tokens) and their lengths (batch,).
+    """
+    with_ends = torch.arange(ids.shape[1] + 1, device=ids.device) <= lengths[:, None]
+    sizes = torch.stack([group.sum() for group in (lengths + 1).split(count)])
+    text = pad(ids, (0, 1), value=BOUNDARY)[with_ends]
+    return pad_sequence(list(text.split(sizes.tolist())), batch_first=True), sizes - 1
 
 
 @dataclass
