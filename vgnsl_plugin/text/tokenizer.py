@@ -10,6 +10,7 @@ import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from itertools import accumulate, chain, pairwise
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from vgnsl_plugin.files import InputError
@@ -59,17 +60,7 @@ class _Tokenizer(dict[str, tuple[str, ...] | None]):
 
     def _restart(self) -> None:
         """Empty the cache, and spaCy's vocab, which keeps every string that it has seen."""
-        import spacy
-
-        japanese = self._language == "ja"
-        try:
-            nlp = spacy.blank(self._language, config=_JAPANESE if japanese else {})
-        except ImportError as error:
-            cause = f"spaCy can't tokenise it: {error}"
-            if japanese:
-                cause = f"raw Japanese needs its tokenizer. Run: pip install {requirement('ja')}"
-            raise InputError(f"language {self._language!r}", cause) from None
-        tokenizer: Any = nlp.tokenizer
+        tokenizer = _spacy_tokenizer(self._language)
         tokenizer.vocab.lex_attr_getters = {}  # only texts are read
         self._spacy = tokenizer
         self.clear()
@@ -119,6 +110,23 @@ class _Tokenizer(dict[str, tuple[str, ...] | None]):
 
 
 _tokenizer = cache(_Tokenizer)
+
+
+def _spacy_tokenizer(language: str) -> Any:
+    import spacy
+
+    if language == "en":  # `spacy.blank` imports every spaCy plugin, and some of those import torch
+        nlp: Any = SimpleNamespace(
+            Defaults=spacy.util.get_lang_class("en").Defaults, vocab=spacy.Vocab()
+        )
+        return spacy.language.create_tokenizer()(nlp)
+    try:
+        return spacy.blank(language, config=_JAPANESE if language == "ja" else {}).tokenizer
+    except ImportError as error:
+        cause = f"spaCy can't tokenise it: {error}"
+        if language == "ja":
+            cause = f"raw Japanese needs its tokenizer. Run: pip install {requirement('ja')}"
+        raise InputError(f"language {language!r}", cause) from None
 
 
 def _cuts(text: str) -> Iterator[int]:
