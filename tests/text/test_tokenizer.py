@@ -1,6 +1,9 @@
 import gzip
+import random
+import re
 import unicodedata
 from functools import cache
+from itertools import product
 
 import pytest
 import spacy
@@ -58,16 +61,33 @@ def by_spacy(text, language="en"):
 
 
 PIECES = [*"():;.-'\"/ax8,=  \n", ":)", "(:", "):", "'s", "n't", "e.g.", "U.S.", "EE.", "UU.", "km"]
-PIECES += ["dog", "It", "’s", "cannot", "Mr", "US"]
+PIECES += ["dog", "It", "’s", "cannot", "Mr", "US", "’", "—", "“", "”"]
 
 
 @pytest.mark.parametrize("language", ["en", "de", "es"])
 @given(st.text(max_size=60) | st.lists(st.sampled_from(PIECES), max_size=14).map("".join))
 @example("los EE. UU. hoy")
 @example("x(: ))")
+@example("a’ ’s“'s")
 @settings(max_examples=300)
 def test_the_cache_of_chunks_changes_no_word(language, text):
     assert tokenize(text, language) == by_spacy(text, language)
+
+
+def test_plain_english_chunks_are_split_as_spacy_splits_them():
+    exceptions = {re.sub("[^A-Za-z-]", "", rule) for rule in blank("en").tokenizer.rules}
+    stems = {re.split("[^A-Za-z]", rule)[0] for rule in blank("en").tokenizer.rules}
+    words = sorted(word for word in exceptions | stems | {"dog", "US", "km"} if word.isalpha())
+    shapes = [*product(["", '"', "“"], ["{}", "ex-{}", "{}-up"], ["", "'s", "’s"], ["", *",;:."])]
+    rng, own = random.Random(0), tokenizer._Tokenizer("en")
+    chunks = [
+        "".join(shape).format(word) + rng.choice(["", "", '"', "”", '",', '".', "”."])
+        for word in words
+        for shape in rng.sample(shapes, 12)
+    ]
+    plain = {chunk: found for chunk in chunks if (found := own._plain_words(chunk))}
+    assert len(plain) > 1000
+    assert plain == {chunk: by_spacy(chunk) for chunk in plain}
 
 
 def test_the_cache_and_spacys_vocab_stay_bounded(monkeypatch):

@@ -38,13 +38,13 @@ _AROUND_WORDS = [
     re.compile(r"(?<=[a-z])()(:\d?\.\d{1,2})\b"),  # a weight without brackets
 ]
 _SEPARATOR = re.compile(
-    r"""
+    r"""(?=[hw@|:.!?]|\ [B\d]) (?:                  # a quick test of the first characters
       (https?://\S+ | www\.\S+ | @[\w.]+)          # an address stays whole
     | \|+ | ::-?[\d.]* | (?<=[^A-Z\s])\ BREAK\b    # between the parts of a prompt
     | (?<=[.!?:])\ \d{1,2}[.)](?=\ +[A-Z])         # a numbered item within a line
     | (?<=[\d)])[.!?](?=[A-Z][a-z]|A\ ) | (?<=[a-z])[!?](?=[A-Z])  # stops that spaCy doesn't split
     | (?<=[a-z]{3})\.(?=[a-z]{3})(?!(?:com|org|net|edu|gov|jpe?g|png|gif|webp|html|txt|pdf)\b)
-    """,
+    )""",
     re.VERBOSE,
 )
 

@@ -28,7 +28,11 @@ _JAPANESE, _LONGEST_JAPANESE = {"nlp": {"tokenizer": {"split_mode": "C"}}}, 4000
 # 32 characters within a run of 64 or more marks, else up to 1,000, which leaves URLs whole.
 _LONG_CHUNK = re.compile(r"(?<!\S)\S{64,}")
 _PIECE = re.compile(r".{32,1000}?(?<=[\W_]{32})(?=[\W_]{32})|.{1,1000}")
-_PLAIN_CHUNK = re.compile(r"([A-Za-z]+)(,|(?<=[a-z])\.)?")
+# Most English chunks: a word, perhaps with quotes, a possessive and a mark.
+_PLAIN_CHUNK = re.compile(
+    r"""(["“])? ([A-Za-z]+(?:-[A-Za-z]+)*) (['’]s)? ([,;:]|(?<=[a-z])\.)? (?:(["”])([,.])?)?""",
+    re.VERBOSE,
+)
 _SUFFIXES = ("'s", "’s")  # exceptions that spaCy's suffix rule splits off in any context
 
 
@@ -56,7 +60,6 @@ class _Tokenizer(dict[str, tuple[str, ...] | None]):
         self._rules = self._spacy.rules if type(self._spacy) is Tokenizer else {}
         # Japanese and Chinese have segmenters, and Spanish has exceptions such as "EE. UU.".
         self._by_chunk = bool(self._rules) and all(len(rule.split()) < 2 for rule in self._rules)
-        self._longest_rule = max(map(len, self._rules), default=0)
 
     def _restart(self) -> None:
         """Empty the cache, and spaCy's vocab, which keeps every string that it has seen."""
@@ -76,25 +79,32 @@ class _Tokenizer(dict[str, tuple[str, ...] | None]):
         return self._uncached(text)
 
     def __missing__(self, chunk: str) -> tuple[str, ...] | None:
-        plain = self._language == "en" and _PLAIN_CHUNK.fullmatch(chunk)
-        if plain and chunk not in self._rules and plain[1] not in self._rules:
-            words = [*filter(None, plain.groups())]  # as spaCy splits it, in a tenth of the time
-        else:
-            words = self._uncached(chunk)
-        found = None if self._in_context(words) else tuple(words)
+        words = self._plain_words(chunk) or self._uncached(chunk)
+        found = None if len(words) > 1 and self._in_context(words) else tuple(words)
         if len(self) >= _CACHE_LIMIT:
             self.clear()
         if len(chunk) < 64:
             self[chunk] = found
         return found
 
+    def _plain_words(self, chunk: str) -> list[str] | None:
+        """A `_PLAIN_CHUNK` as spaCy splits it, but faster. None for any other, or an exception."""
+        plain = self._language == "en" and _PLAIN_CHUNK.fullmatch(chunk)
+        if not plain:
+            return None
+        last, rules = plain[2].rpartition("-")[2], self._rules
+        if last in rules or last + (plain[3] or plain[4] or "") in rules:
+            return None
+        return [*filter(None, plain.groups())]
+
     def _in_context(self, words: list[str]) -> bool:
         """Whether a chunk of these words may be split otherwise within a text.
 
         spaCy matches exceptions such as ":)" even across a space, and such a match can change
-        how the chunk beside it is split.
+        how the chunk beside it is split. An exception of one character is the same either way.
         """
-        return len(words) > 1 and any(w in self._rules and w not in _SUFFIXES for w in words)
+        merged = [words[0], *(word for word in words[1:] if word not in _SUFFIXES)]
+        return any(len(word) > 1 and word in self._rules for word in merged)
 
     def _uncached(self, text: str) -> list[str]:
         if len(self._spacy.vocab) >= _CACHE_LIMIT:

@@ -108,12 +108,30 @@ class Network:
         distances = child + 2 * size
         chunks = distances + DISTANCES
         heads = best_heads(layer, self._arc_size, distances, bounds)
-        pairs = layer[:, child : child + size] + layer[heads, child + size : distances]
-        relations = self._relations(np.maximum(pairs, 0))[:, : len(self.arrays["relations_bias"])]
-        tags = layer[:, chunks + CHUNK_PLACES :][:, : self._tags].argmax(axis=1)
-        return TokenArrays(
-            tags, heads, relations.argmax(axis=1), layer[:, chunks:][:, :CHUNK_PLACES]
-        )
+        logits = self._relations(_relation_layer(layer, heads, child, size))
+        relations = _best_columns(logits, 0, len(self.arrays["relations_bias"]))
+        tags = _best_columns(layer, chunks + CHUNK_PLACES, self._tags)
+        return TokenArrays(tags, heads, relations, layer[:, chunks:][:, :CHUNK_PLACES])
+
+
+@kernel
+def _relation_layer(layer: np.ndarray, heads: np.ndarray, first: int, size: int) -> np.ndarray:
+    """The ReLU of each token's `size` columns from `first` plus its head's next `size` columns."""
+    hidden = np.empty((len(layer), size), np.float32)
+    for token in range(len(layer)):
+        own, heads_own = layer[token, first:], layer[heads[token], first + size :]
+        for i in range(size):
+            hidden[token, i] = max(own[i] + heads_own[i], np.float32(0))
+    return hidden
+
+
+@kernel
+def _best_columns(logits: np.ndarray, first: int, count: int) -> np.ndarray:
+    """`logits[:, first : first + count].argmax(axis=1)`, without copying."""
+    best = np.empty(len(logits), np.int64)
+    for row in range(len(logits)):
+        best[row] = np.argmax(logits[row, first : first + count])
+    return best
 
 
 @kernel
