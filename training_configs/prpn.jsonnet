@@ -8,13 +8,14 @@
     lookback: 5,  // earlier words that a distance depends on
     resolution: 0.1,  // a gate shuts once a distance is larger by this much
     dropout: 0.2,
-    joined_captions: 3,  // read as one running text; with 1, the trees depend on the seed
+    joined_captions: 2,  // read in a row, as running text
+    // Our addition, which 0 turns off. Without it, a seed can learn inverted trees: see baselines.md.
+    guided_steps: 50,
     right_biased: false,  // true decodes as the original code does, not by Algorithm 1
     punctuation_on_top: false,  // true attaches final punctuation above the rest
   },
-  // 64 texts of about 35 words, as the authors' language model has.
   // Not by_length: the batch norms would learn each caption's length from the rest of its batch.
-  data_loader+: { batch_size: 192 },
+  data_loader+: { batch_size: 64 },
   validation_data_loader+: { batch_size: 256, by_length: true },
   trainer+: {
     num_epochs: 100,

@@ -145,8 +145,27 @@ def test_prpn_trains_on_running_text_and_is_validated_on_single_captions():
     batch = Batch(torch.tensor([[2, 3], [4, 0], [5, 6], [3, 0]]), [], None, {})
     model.train().loss(batch)
     model.eval().loss(batch)
-    assert seen[0] == [[0, 2, 3, 0, 4, 0, 5, 6], [0, 3, 0, 0, 0, 0, 0, 0]]
+    assert seen[0] == [[0, 2, 3, 0, 4], [0, 5, 6, 0, 3]]
     assert seen[1] == [[0, 2, 3], [0, 5, 6], [0, 4, 0], [0, 3, 0]]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_prpns_guide_makes_a_captions_end_the_largest_distance_and_then_stops(seed):
+    torch.manual_seed(seed)
+    settings = config("prpn", **{"model.embedding_dim": 16, "model.guided_steps": 30})["model"]
+    model = Model.from_params(settings, vocab=vocabulary(*"abcde")).train()
+    model.epoch, optimizer = 0, torch.optim.Adam(model.parameters(), 0.01)
+    penalties = []
+    model.network.register_forward_hook(lambda _, __, output: penalties.append(output[1].item()))
+    for _ in range(31):
+        optimizer.zero_grad()
+        model.loss(Batch(torch.randint(2, 7, (16, 4)), [], None, {})).backward()
+        optimizer.step()
+    assert all(penalties[:30]) and penalties[30] == 0
+    distances = model.eval().network.distances(
+        torch.tensor([[2, 3, 4, 0, 5, 6]]), torch.tensor([6])
+    )
+    assert distances.argmax() == 3
 
 
 @pytest.mark.skipif(torch.__version__ < "2", reason="its CPU autocast can't stand in for CUDA's")

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from vgnsl_plugin.training.models.packing import Packed
+from vgnsl_plugin.training.models.packing import BOUNDARY, Packed
 
 
 def memory_gates(queries: Tensor, distances: Tensor, slots: int, resolution: float) -> Tensor:
@@ -28,6 +28,15 @@ def gated_softmax(logits: Tensor, gates: Tensor) -> Tensor:
     """A softmax over the last axis, times `gates` and renormalised; zero if all gates are shut."""
     weights = (logits - logits.detach().amax(-1, keepdim=True)).exp() * gates
     return weights / (weights.sum(-1, keepdim=True) + 1e-8)
+
+
+def boundary_loss(logits: Tensor, ids: Tensor) -> Tensor:
+    """Our guide: draws the distance of a caption's boundary to 0.9, and that of a word to 0.4.
+
+    `logits` are distances before the sigmoid, and `ids` their words. Both are (inputs,).
+    """
+    targets = torch.where(ids == BOUNDARY, 0.9, 0.4)
+    return functional.binary_cross_entropy_with_logits(logits.float(), targets)
 
 
 class Dropout(nn.Dropout):
@@ -130,6 +139,7 @@ class PrpnNetwork(nn.Module):
         dropout: float,
     ) -> None:
         super().__init__()
+        self.is_guided = False
         self.slots = slots
         self.resolution = resolution
         self.distances = PrpnDistances(size, width, lookback, dropout)
@@ -145,18 +155,22 @@ class PrpnNetwork(nn.Module):
         self.word_bias = nn.Parameter(torch.zeros(size))
 
     def forward(self, batch: Packed) -> tuple[Tensor, Tensor]:
-        """Next-word logits (inputs, vocabulary), and a regularisation term, here zero."""
+        """Next-word logits (inputs, vocabulary), and the `boundary_loss` if `is_guided`, or 0."""
         embedding = self.distances.embedding
         states = embedding(batch.inputs)
-        current, upcoming = (
-            batch.unpack(logits.sigmoid()) for logits in self.distances.logits(states, batch)
-        )
+        logits = self.distances.logits(states, batch)
+        penalty = states.new_zeros(())
+        if self.is_guided:
+            penalty = boundary_loss(logits[0], batch.inputs) + boundary_loss(
+                logits[1], batch.targets
+            )
+        current, upcoming = (batch.unpack(own.sigmoid()) for own in logits)
         gates = batch.pack(memory_gates(current, current, self.slots, self.resolution))
         for reader in self.readers:
             states = reader(states, gates, batch.sizes)
         gates = memory_gates(upcoming, current, self.slots, self.resolution)
         outputs = self.output(torch.cat([states, self._recall(states, gates, batch)], 1))
-        return functional.linear(outputs, embedding.weight, self.word_bias), states.new_zeros(())
+        return functional.linear(outputs, embedding.weight, self.word_bias), penalty
 
     def _recall(self, states: Tensor, gates: Tensor, batch: Packed) -> Tensor:
         """The predict network's summary of earlier states, for all steps at once."""
