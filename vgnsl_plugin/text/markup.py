@@ -16,7 +16,7 @@ _UNFINISHED = re.compile(r"(?:,|\b(?:an?|the|of|in|on|at|to|by|with|and|or|is|ar
 _WRAPPED_WIDTH = 50
 
 _HIDDEN = re.compile(
-    rf"""
+    rf"""(?:(?<![^\n\r|]) | (?=[<*~_`\\])) (?:      # a quick test of the place
       (?<![^\n\r]) [^\S\n\r]* (?:{_MARKER})+    # a heading, a quotation or an item of a list
     | <\ ?(?:lora|lyco|hypernet|embedding)\ ?:[^<>\n]*>
     | </?(?:b|i|u|p|br|em|strong|ul|ol|li|image|s)\ ?/?>
@@ -24,7 +24,7 @@ _HIDDEN = re.compile(
     | (?<!`)`(?=\w) | (?<=\w)` | `{{3}}         # code
     | \\[()]                                    # a prompt's escaped bracket
     | (?<=\|)[\ :]*-{{2,}}[-\ :]*               # the rule under a table's header
-    """,
+    )""",
     re.VERBOSE | re.IGNORECASE,
 )
 _WORDS, _WEIGHT = r"[^()\[\]{}\n]{0,500}?", r"(?: ?: ?-?\d?\.\d{1,2}|(?<!\d): ?\d)"

@@ -15,6 +15,7 @@ _PERCENT = ("%", "％", "‰")
 
 PAIRING = frozenset([*_CLOSERS, *_PERCENT])
 """A sentence without any of these tokens has no `pairs`."""
+_MARKS = PAIRING.union(*_CLOSERS.values())
 
 
 def is_punctuation(token: str) -> bool:
@@ -41,7 +42,7 @@ def pairs(tokens: Sequence[str]) -> list[tuple[int, int]]:
     found: list[tuple[int, int]] = []
     unclosed: list[int] = []
     awaited: dict[str, list[int]] = {}  # by closing token; may name openers that were given up
-    for at, token in enumerate(tokens):
+    for at, token in [item for item in enumerate(tokens) if item[1] in _MARKS]:
         after_number = at > 0 and tokens[at - 1][-1:].isdigit()
         openers = awaited.get(token, [])
         while openers and not _is_open(openers[-1], unclosed):

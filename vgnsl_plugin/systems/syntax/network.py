@@ -130,7 +130,10 @@ def _best_columns(logits: np.ndarray, first: int, count: int) -> np.ndarray:
     """`logits[:, first : first + count].argmax(axis=1)`, without copying."""
     best = np.empty(len(logits), np.int64)
     for row in range(len(logits)):
-        best[row] = np.argmax(logits[row, first : first + count])
+        own, column, score = logits[row, first:], 0, np.float32(-np.inf)
+        for i in range(count):
+            column, score = i if own[i] > score else column, max(score, own[i])
+        best[row] = column
     return best
 
 
