@@ -332,5 +332,5 @@ def test_the_command_reads_a_pipe_and_imports_no_library_that_it_does_not_use(tm
         done = subprocess.run(command + BASE_NPS, input=b"id,text\n07,A dog\n", capture_output=True)
         assert done.returncode == 0
     modules = set(done.stdout.decode().split())
-    assert "spacy" in modules and not modules & {"torch", "pandas", "scipy.linalg", "spacy.cli"}
+    assert "numba" in modules and not modules & {"torch", "pandas", "scipy.linalg", "spacy"}
     assert brief(read_table(tmp_path / "out.csv")) == [("07", 0, 5, "A dog")]

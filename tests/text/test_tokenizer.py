@@ -1,9 +1,6 @@
 import gzip
-import random
-import re
 import unicodedata
 from functools import cache
-from itertools import product
 
 import pytest
 import spacy
@@ -74,22 +71,6 @@ def test_the_cache_of_chunks_changes_no_word(language, text):
     assert tokenize(text, language) == by_spacy(text, language)
 
 
-def test_plain_english_chunks_are_split_as_spacy_splits_them():
-    exceptions = {re.sub("[^A-Za-z-]", "", rule) for rule in blank("en").tokenizer.rules}
-    stems = {re.split("[^A-Za-z]", rule)[0] for rule in blank("en").tokenizer.rules}
-    words = sorted(word for word in exceptions | stems | {"dog", "US", "km"} if word.isalpha())
-    shapes = [*product(["", '"', "“"], ["{}", "ex-{}", "{}-up"], ["", "'s", "’s"], ["", *",;:."])]
-    rng, own = random.Random(0), tokenizer._Tokenizer("en")
-    chunks = [
-        "".join(shape).format(word) + rng.choice(["", "", '"', "”", '",', '".', "”."])
-        for word in words
-        for shape in rng.sample(shapes, 12)
-    ]
-    plain = {chunk: found for chunk in chunks if (found := own._plain_words(chunk))}
-    assert len(plain) > 1000
-    assert plain == {chunk: by_spacy(chunk) for chunk in plain}
-
-
 def test_the_cache_and_spacys_vocab_stay_bounded(monkeypatch):
     monkeypatch.setattr(tokenizer, "_CACHE_LIMIT", 1000)
     cached = tokenizer._Tokenizer("de")
@@ -112,7 +93,8 @@ def test_spacy_is_never_given_a_long_run(language, run, longest, monkeypatch):
     whole = cached._spacy
 
     class Spy:
-        vocab = whole.vocab
+        def __getattr__(self, name):
+            return getattr(whole, name)
 
         def __call__(self, text):
             given.append(len(text))

@@ -24,6 +24,6 @@ def run(arguments: argparse.Namespace) -> None:
 
     parser = loaded(arguments.model)
     find = partial(find_objects, model=arguments.model, visual_only=not arguments.all)
-    import_libraries(arguments)
+    import_libraries(arguments, parser.language or "en")
     find(["Two dogs. A cat"])  # checks the model, and loads the kernels before workers are forked
     write_table(arguments, SCHEMA, find, "objects", parser)

@@ -93,11 +93,12 @@ def _parsed(parser: Parser, arguments: argparse.Namespace) -> Iterator[_Record]:
     from vgnsl_plugin.text.offsets import split_with_offsets
 
     source, batch = source_of(arguments.file, arguments), None
-    split: Any = partial(tokenize, language=language_for(parser, arguments.language))
+    language = language_for(parser, arguments.language)
+    split: Any = partial(tokenize, language=language)
     if arguments.gold or arguments.tokenized:
         source.format, split = "trees" if arguments.gold else source.format, str.split
     else:
-        import_libraries(arguments)
+        import_libraries(arguments, language)
     for batch in stream_batches(source):
         words, starts, ends = split_with_offsets([caption.text for caption in batch], split)
         offsets = zip(starts.tolist(), ends.tolist())

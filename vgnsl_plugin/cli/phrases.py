@@ -25,13 +25,14 @@ def run(arguments: argparse.Namespace) -> None:
     from vgnsl_plugin.tables.finding import SCHEMA, find_phrases
 
     parser = loaded(arguments.model)
+    language = language_for(parser, arguments.language)
     find = partial(
         find_phrases,
         model=arguments.model,
         labels=arguments.label,
         innermost=arguments.innermost,
-        language=language_for(parser, arguments.language),
+        language=language,
     )
-    import_libraries(arguments)
+    import_libraries(arguments, language)
     find(["Warm up. Again"])  # checks the options, and loads the kernels before workers are forked
     write_table(arguments, SCHEMA, find, "phrases", parser)

@@ -6,6 +6,8 @@ import sys
 from types import SimpleNamespace
 from typing import Any
 
+from vgnsl_plugin.text.spacy_rules import english_rules
+
 # spaCy, pyarrow and Numba import these if they are installed, which takes longer than all the rest.
 _OPTIONAL = frozenset({"h5py", "pandas", "scipy.linalg", "torch"})
 
@@ -19,8 +21,8 @@ class _Refusal:
             raise ModuleNotFoundError(name)
 
 
-def import_libraries(arguments: argparse.Namespace) -> None:
-    """Import spaCy, pyarrow and Numba without the parts that parsing doesn't use.
+def import_libraries(arguments: argparse.Namespace, language: str) -> None:
+    """Import what parsing text of that language needs, without the parts that it doesn't use.
 
     They lack those parts from then on, so a program that calls `main` with arguments is left alone.
     """
@@ -32,8 +34,10 @@ def import_libraries(arguments: argparse.Namespace) -> None:
     sys.modules["spacy.cli.info"] = stand_in  # the real one imports spaCy's whole command line
     try:
         import pyarrow
-        import spacy  # noqa: F401
 
+        english_rules()  # imports spaCy only the first time
+        if language != "en":
+            import spacy  # noqa: F401
         pyarrow.array([])  # this is when it looks for pandas
         if "numba" in sys.modules:
             import numba.np.arraymath  # noqa: F401

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from vgnsl_plugin.text.punctuation import is_punctuation, pairs
+from vgnsl_plugin.text.spacy_rules import english_rules
 
 _BLANK_LINE = re.compile(r"\n[^\S\n]*\n|\r[^\S\n\r]*\r|\u2029")
 _QUOTES = frozenset('"“”')
@@ -14,9 +15,7 @@ _LONGEST_SIGN = 24  # in words. A longer quotation is prose, or its marks don't 
 
 @cache
 def _stops() -> frozenset[str]:
-    from spacy.pipeline import Sentencizer
-
-    return frozenset(Sentencizer.default_punct_chars)
+    return frozenset(english_rules().stops)
 
 
 def may_split(words: Sequence[str], text: str) -> bool:

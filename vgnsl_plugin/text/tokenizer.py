@@ -10,11 +10,11 @@ import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from itertools import accumulate, chain, pairwise
-from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from vgnsl_plugin.files import InputError
 from vgnsl_plugin.installation import requirement
+from vgnsl_plugin.text.english import EnglishTokenizer
 from vgnsl_plugin.trees.tree import Span
 
 if TYPE_CHECKING:
@@ -28,11 +28,6 @@ _JAPANESE, _LONGEST_JAPANESE = {"nlp": {"tokenizer": {"split_mode": "C"}}}, 4000
 # 32 characters within a run of 64 or more marks, else up to 1,000, which leaves URLs whole.
 _LONG_CHUNK = re.compile(r"(?<!\S)\S{64,}")
 _PIECE = re.compile(r".{32,1000}?(?<=[\W_]{32})(?=[\W_]{32})|.{1,1000}")
-# Most English chunks: a word, perhaps with quotes, a possessive and a mark.
-_PLAIN_CHUNK = re.compile(
-    r"""(["“])? ([A-Za-z]+(?:-[A-Za-z]+)*) (['’]s)? ([,;:]|(?<=[a-z])\.)? (?:(["”])([,.])?)?""",
-    re.VERBOSE,
-)
 _SUFFIXES = ("'s", "’s")  # exceptions that spaCy's suffix rule splits off in any context
 
 
@@ -46,26 +41,24 @@ def tokenize(text: str, language: str = "en") -> list[str]:
 
 
 class _Tokenizer(dict[str, tuple[str, ...] | None]):
-    """spaCy's tokeniser behind a cache of chunks, the runs of text between whitespace.
+    """spaCy's tokeniser, or ours for English, behind a cache of chunks.
 
-    A chunk maps to its words, or to None if they may depend on the chunks beside it.
+    A chunk is a run of text between whitespace. It maps to its words, or to None if they may
+    depend on the chunks beside it.
     """
 
     def __init__(self, language: str) -> None:
-        from spacy.tokenizer import Tokenizer
-
         super().__init__()
         self._language = language
         self._restart()
-        self._rules = self._spacy.rules if type(self._spacy) is Tokenizer else {}
+        self._rules = getattr(self._spacy, "rules", None) or {}
         # Japanese and Chinese have segmenters, and Spanish has exceptions such as "EE. UU.".
         self._by_chunk = bool(self._rules) and all(len(rule.split()) < 2 for rule in self._rules)
 
     def _restart(self) -> None:
         """Empty the cache, and spaCy's vocab, which keeps every string that it has seen."""
-        tokenizer = _spacy_tokenizer(self._language)
-        tokenizer.vocab.lex_attr_getters = {}  # only texts are read
-        self._spacy = tokenizer
+        is_english = self._language == "en"
+        self._spacy: Any = EnglishTokenizer() if is_english else _spacy_tokenizer(self._language)
         self.clear()
 
     def words(self, text: str) -> list[str]:
@@ -79,23 +72,14 @@ class _Tokenizer(dict[str, tuple[str, ...] | None]):
         return self._uncached(text)
 
     def __missing__(self, chunk: str) -> tuple[str, ...] | None:
-        words = self._plain_words(chunk) or self._uncached(chunk)
+        plain = self._spacy.plain_words(chunk) if self._language == "en" else None
+        words = plain or self._uncached(chunk)
         found = None if len(words) > 1 and self._in_context(words) else tuple(words)
         if len(self) >= _CACHE_LIMIT:
             self.clear()
         if len(chunk) < 64:
             self[chunk] = found
         return found
-
-    def _plain_words(self, chunk: str) -> list[str] | None:
-        """A `_PLAIN_CHUNK` as spaCy splits it, but faster. None for any other, or an exception."""
-        plain = self._language == "en" and _PLAIN_CHUNK.fullmatch(chunk)
-        if not plain:
-            return None
-        last, rules = plain[2].rpartition("-")[2], self._rules
-        if last in rules or last + (plain[3] or plain[4] or "") in rules:
-            return None
-        return [*filter(None, plain.groups())]
 
     def _in_context(self, words: list[str]) -> bool:
         """Whether a chunk of these words may be split otherwise within a text.
@@ -107,7 +91,7 @@ class _Tokenizer(dict[str, tuple[str, ...] | None]):
         return any(len(word) > 1 and word in self._rules for word in merged)
 
     def _uncached(self, text: str) -> list[str]:
-        if len(self._spacy.vocab) >= _CACHE_LIMIT:
+        if len(getattr(self._spacy, "vocab", ())) >= _CACHE_LIMIT:
             self._restart()
         words: list[str] = []
         for start, end in pairwise([0, *_cuts(text), len(text)]):
@@ -125,18 +109,16 @@ _tokenizer = cache(_Tokenizer)
 def _spacy_tokenizer(language: str) -> Any:
     import spacy
 
-    if language == "en":  # `spacy.blank` imports every spaCy plugin, and some of those import torch
-        nlp: Any = SimpleNamespace(
-            Defaults=spacy.util.get_lang_class("en").Defaults, vocab=spacy.Vocab()
-        )
-        return spacy.language.create_tokenizer()(nlp)
     try:
-        return spacy.blank(language, config=_JAPANESE if language == "ja" else {}).tokenizer
+        nlp = spacy.blank(language, config=_JAPANESE if language == "ja" else {})
     except ImportError as error:
         cause = f"spaCy can't tokenise it: {error}"
         if language == "ja":
             cause = f"raw Japanese needs its tokenizer. Run: pip install {requirement('ja')}"
         raise InputError(f"language {language!r}", cause) from None
+    tokenizer: Any = nlp.tokenizer
+    tokenizer.vocab.lex_attr_getters = {}  # only texts are read
+    return tokenizer
 
 
 def _cuts(text: str) -> Iterator[int]:
@@ -170,7 +152,7 @@ def _ends(texts: list[str]) -> Iterator[int]:
 
 
 def _grouped(
-    doc: "Doc", start: int, texts: list[str], continuing: Collection[int]
+    doc: Any, start: int, texts: list[str], continuing: Collection[int]
 ) -> tuple[list[str], list[Span] | None]:
     """`regroup`, where the tokens at the indices `continuing` also join the word before them."""
     if not continuing and not _HYPHEN_OR_SPACE.search("".join(texts)):
@@ -190,7 +172,7 @@ def _grouped(
     return words, extents
 
 
-def _inside_word(doc: "Doc", start: int, texts: Sequence[str], index: int) -> bool:
+def _inside_word(doc: Any, start: int, texts: Sequence[str], index: int) -> bool:
     """Whether token `index` continues a hyphenated word, as `-` and `shirt` do in `t-shirt`."""
     if texts[index - 1][-1] != "-" and texts[index][0] != "-":
         return False
