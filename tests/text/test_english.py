@@ -12,7 +12,7 @@ import spacy
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.text.test_tokenizer import PIECES, by_spacy
+from tests.support.tokenizing import PIECES, by_spacy
 from vgnsl_plugin.text.english import EnglishTokenizer
 
 THEIRS, OURS = spacy.blank("en").tokenizer, EnglishTokenizer()

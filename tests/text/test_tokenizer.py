@@ -1,16 +1,15 @@
 import gzip
 import unicodedata
-from functools import cache
 
 import pytest
-import spacy
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from tests.support.tokenizing import PIECES, by_spacy
 from vgnsl_plugin import InputError
 from vgnsl_plugin.text import tokenizer
 from vgnsl_plugin.text.offsets import split_with_offsets
-from vgnsl_plugin.text.tokenizer import regroup, tokenize
+from vgnsl_plugin.text.tokenizer import tokenize
 
 
 @pytest.mark.parametrize(
@@ -46,19 +45,6 @@ def test_only_whitespace_is_lost_and_no_word_holds_any(text):
     words = tokenize(text)
     assert "".join(words) == "".join(text.split())
     assert all(word.split() == [word] for word in words)
-
-
-blank = cache(spacy.blank)
-
-
-def by_spacy(text, language="en"):
-    """The words from one call of spaCy on the whole text."""
-    doc = blank(language).tokenizer(text)
-    return regroup(doc, 0, [token.text for token in doc])[0]
-
-
-PIECES = [*"():;.-'\"/ax8,=  \n", ":)", "(:", "):", "'s", "n't", "e.g.", "U.S.", "EE.", "UU.", "km"]
-PIECES += ["dog", "It", "’s", "cannot", "Mr", "US", "’", "—", "“", "”"]
 
 
 @pytest.mark.parametrize("language", ["en", "de", "es"])

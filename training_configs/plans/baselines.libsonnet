@@ -4,28 +4,34 @@ local paper = import 'paper.libsonnet';
 function(coco)
   local set(overrides) = { overrides+: overrides };
   local s = paper.systems(coco, null, null, null, null);
-  local small(epochs, steps, overrides) = { seeds: 3 } + set(overrides {
+  local small(epochs, overrides={}) = { seeds: 3 } + set(overrides {
     'model.embedding_dim': 128,
     'vocabulary.max_words': 2000,
     'trainer.optimizer.lr': 2e-3,
     'trainer.num_epochs': epochs,
-    'data_loader.batches_per_epoch': steps,
   });
-  local prpn = s.prpn + small(6, 500, { 'model.layers': 1 }) + { seeds: 2 };
-  local onlstm = s.onlstm + small(4, 500, { 'model.chunk_size': 8, 'model.regularisation': 0.2 });
-  local gumbel = s.gumbel + small(1, 400, {}) + { seeds: 1 };
+  local short_epochs = { 'data_loader.batches_per_epoch': 500 };
+  local prpn_for(epochs, overrides={}) = s.prpn + small(epochs, short_epochs + overrides { 'model.layers': 1 }) + { seeds: 5 };
+  local prpn = prpn_for(16);
+  local unguided_prpn(label, joined) =
+    prpn_for(1, { 'model.guided_steps': 0, 'model.joined_captions': joined }) + { label+: ', unguided, ' + label, paper: {} };
+  local onlstm = s.onlstm + small(12, short_epochs { 'model.chunk_size': 8, 'model.regularisation': 0.2 });
+  local gumbel = s.gumbel + small(1, short_epochs);
   local originals_decoder = {
     label+: ", its authors' decoder",
     decoding: { 'model.right_biased': true, 'model.punctuation_on_top': true },
     paper: {},
   };
-  // With one epoch there is no checkpoint to choose, so validation is cut short.
-  local pcfg(label, steps) = coco { label: label, config: 'compound_pcfg', seeds: 3 } + set({
-    'trainer.num_epochs': 1,
-    'data_loader.batches_per_epoch': steps,
+  // The PCFGs are scored at a given step, so validation chooses nothing and is cut short.
+  local pcfg(label, config, epochs) = coco { label: label, config: config, seeds: 3, epoch: epochs } + set({
+    'trainer.num_epochs': epochs,
+    'data_loader.batches_per_epoch': 1500,
     'validation_data_loader.batches_per_epoch': 2,
   });
-  local unguided = pcfg('Compound PCFG, as its authors have it', 1200) + set({ 'model.guided_steps': 0 }) + { seeds: 1 };
+  local guided = pcfg('Compound PCFG', 'compound_pcfg', 4);
+  local unguided = pcfg('Compound PCFG, unguided', 'compound_pcfg', 1) + set({ 'model.guided_steps': 0 });
+  local at(system, epoch, steps) =
+    system { series: system.label, label+: ', step %d' % (steps * epoch), epoch: epoch, x: steps * epoch, paper: {} };
 
   [
     {
@@ -33,38 +39,42 @@ function(coco)
       title: 'Neural baselines',
       text: |||
         These are trained for minutes, so they don't show what a system reaches at full size. PRPN,
-        ON-LSTM and Gumbel have a quarter of the paper's width and 2,000 words.
+        ON-LSTM and Gumbel have a quarter of the paper's width and 2,000 words. The PCFGs have their
+        default configs but for the number of steps.
 
-        - **PRPN** is 10 points under the paper, and misses mostly VPs and PPs. The decoder accounts for
-          about 6, on two seeds: [its authors'](baselines.md#prpn-and-on-lstm) is right-biased and never
-          met punctuation, so here final punctuation goes on top. The rest may be
-          [short training](#prpn-and-on-lstm-as-they-train).
-        - **The compound PCFG** has its default config but for the number of steps, of 4 captions each.
-          As its authors have it, this seed joins articles to the word before them, misses the NPs, and
-          scores like random trees. The default therefore [guides](baselines.md#compound-pcfg-and-vc-pcfg)
-          the first 200 steps. We chose that guide by the F1 of these trees, so its score is not the
-          published method's.
+        PRPN and the PCFGs have a guide of ours for their first steps. It reads no tree, but we chose
+        it by the F1 of these trees, so a guided score is not the published method's.
+
+        - **PRPN** is 4 points over the paper because of [its guide](baselines.md#prpn-and-on-lstm).
+          Unguided, the seed decides which kind of tree it learns: on running text, its five seeds
+          score from 14 to 51, at perplexities within 1 of each other. The paper too finds it
+          unstable on fewer captions (30.8 ± 17.9 on Multi30K).
+        - **The compound PCFG**, unguided, often joins articles to the word before them and misses the
+          NPs, although it has its authors' symbols and learning rate. With
+          [its guide](baselines.md#compound-pcfg-and-vc-pcfg), every seed is far above random trees.
       |||,
       columns: ['NP', 'VP', 'PP', 'f1', 'difference', 'pcfg_f1'],
-      rows: [s.random { seeds: 3 }, prpn, prpn + originals_decoder, onlstm, onlstm + originals_decoder]
-            + [gumbel, pcfg('Compound PCFG, guided', 1200), unguided],
+      rows: [s.random { seeds: 5 }, prpn, prpn + originals_decoder, unguided_prpn('running text', 2), unguided_prpn('single captions', 1), onlstm, onlstm + originals_decoder]
+            + [gumbel, guided, unguided, pcfg('VC-PCFG', 'vc_pcfg', 1) { seeds: 2 }],
     },
     {
       name: 'steps',
       title: 'PRPN and ON-LSTM as they train',
       kind: 'curve',
       text: |||
-        Perplexity is still falling when the runs end, after at most two passes over the captions; the
-        paper allowed 100 passes over four times as many. PRPN gains about 3 points on the way, too few
-        to show that training alone would close its gap. ON-LSTM's F1 is level from the start.
+        The runs end after five passes over the captions for PRPN, and four for ON-LSTM. By then PRPN's
+        perplexity has nearly stopped falling, and ON-LSTM's falls slowly. From step 4,000 on, neither
+        gains a point of F1.
       |||,
       axis: 'Steps of 64 captions',
       columns: ['f1', 'perplexity'],
-      rows: [
-        system { series: system.label, label+: ', step %d' % (500 * epoch), epoch: epoch, x: 500 * epoch, paper: {} }
-        for system in [prpn, onlstm]
-        for epoch in [1, 2, 4, 6]
-        if epoch <= system.overrides['trainer.num_epochs']
-      ],
+      rows: [at(prpn, epoch, 500) for epoch in [1, 2, 4, 8, 12, 16]] + [at(onlstm, epoch, 500) for epoch in [1, 2, 4, 8, 12]],
+    },
+    {
+      name: 'pcfg_steps',
+      title: 'The compound PCFG after its guide',
+      text: 'The guide ends at step 200, and F1 holds long after it. A step has 4 captions.',
+      columns: ['NP', 'VP', 'PP', 'f1', 'difference'],
+      rows: [s.random { seeds: 5 }] + [at(guided, epoch, 1500) for epoch in [1, 2, 4]],
     },
   ]

@@ -1,7 +1,7 @@
 // docs/results.md: the paper's tables on MSCOCO captions, with each photo's objects as its features.
 local paper = import 'paper.libsonnet';
 
-function(data=error '--data must name the folder that has coco_objects/, coco/, flickr8k/, multi30k/, prose/ and concreteness/')
+function(data=error '--data must name the folder that has coco_objects/, coco/, flickr8k/, multi30k/ and concreteness/')
   local set(overrides) = { overrides+: overrides };
   local coco = {
     test: data + '/coco/dev_trees.txt',
@@ -16,18 +16,16 @@ function(data=error '--data must name the folder that has coco_objects/, coco/, 
     mrc=data + '/concreteness/mrc.csv',
     text=data + '/multi30k/en_text_only.txt.gz',
     vectors=null,
-  ) + {
-    random+: { seeds: 3 },
-    vgnsl+: { config: 'vgnsl_coco', seeds: 2 },
-    vgnsl_hi+: { config: 'vgnsl_hi_coco', seeds: 3 },
-  };
+  ) + { vgnsl+: { config: 'vgnsl_coco', seeds: 3 }, vgnsl_hi+: { config: 'vgnsl_hi_coco', seeds: 3 } };
 
   // VG-NSL+HI early in Table 1's runs, and runs that stop there with something changed.
-  local early(label) = s.vgnsl_hi { label: 'VG-NSL+HI, ' + label, epoch: 6, paper: {} };
+  local early(label) = s.vgnsl_hi { label: 'VG-NSL+HI, ' + label, seeds: 3, epoch: 6, paper: {} };
   local changed(label, overrides) = early(label) + set(overrides { 'trainer.num_epochs': 6 });
   local shuffled = { 'data_loader.shuffle_images': true };
   local tf_idf = { 'data_loader.text_features': true, 'validation_data_loader.text_features': true };
-  local from_news = { label+: ', from news' } + set({ 'model.text': data + '/prose/news.txt.gz' });
+  local unestimated(system, config) =
+    coco { label: system.label + ', without estimates', config: config, seeds: 1, paper: system.paper }
+    + set({ 'model.ratings': data + '/concreteness/mrc.csv' });
   local from_resnet = { label+: ", from Flickr8k's ResNet features" } + set({
     train_data_path: data + '/flickr8k/train_caps.txt',
     validation_data_path: data + '/flickr8k/dev_caps.txt',
@@ -56,14 +54,14 @@ function(data=error '--data must name the folder that has coco_objects/, coco/, 
       | image features | 240 values: the presence, count and size of 80 annotated [object classes](photos.md#object-features-without-photos) | ResNet-101's 2,048 |
       | word list | the 5,264 words seen 4 times or more | 10,000 words |
       | VG-NSL's steps of 128 captions | 20,000 | 97,000 |
-      | seeds | up to 3 | 5 |
+      | seeds | 2 to 5 | 5 |
       | validation, for self-F1, R@1 and perplexity | 3,210 captions of 642 other photos | MSCOCO dev |
       | gold trees | Benepar's, of the 5,000 MSCOCO *dev* captions | Benepar's, of the 5,000 MSCOCO *test* captions |
       | text for Turney's estimate | 145,000 Multi30K captions | Wikipedia |
 
       No training caption or photo is among those that are scored. MSCOCO is by Lin et al. (2014),
-      Multi30K by Elliott et al. (2016), Flickr8k by Hodosh et al. (2013) and the news by Chelba et al.
-      (2013). The ratings are from Brysbaert et al. (2014) and the MRC database (Coltheart 1981).
+      Multi30K by Elliott et al. (2016), and Flickr8k by Hodosh et al. (2013).
+      The ratings are from Brysbaert et al. (2014) and the MRC database (Coltheart 1981).
     |||,
     sections: [
       {
@@ -75,16 +73,20 @@ function(data=error '--data must name the folder that has coco_objects/, coco/, 
           beat**. Four rows are more than 3 points from the paper:
 
           - **Hessel** is low because of the object features. With ResNet features it is within 2.
-          - **Turney** is low and **Turney+HI** high. Estimating from 160,000 news sentences instead
-            of captions closes a quarter of the second gap and none of the first. The rest of the
-            cause was not found; the paper only outlines this method.
-          - **Brysbaert+HI** is 3 points high. The cause was not found.
+          - **Turney** is low and **Turney+HI** high, because of the estimates for unrated words, which
+            the paper only outlines and takes from another text. Without any estimates, Turney+HI is
+            within 1 point of the paper. Without those for words in -ing, Turney is (41.7).
+          - **Brysbaert+HI** is 3 points high, which is less than it moves with choices that the paper
+            leaves open. It scores 50.8 if capitalised words are unrated, 54.4 if plurals are rated as
+            their singulars, and 46.3 if the full stop is rated as an average word.
+
+          `python benchmarks/concreteness_choices.py DATA` prints the figures that the table lacks.
         |||,
         columns: ['NP', 'VP', 'PP', 'ADJP', 'f1', 'difference', 'pcfg_f1', 'self_f1'],
         reference: s.right_punct.label,
         rows: [s.random, s.left, s.right, s.right_punct, s.pmi, s.vgnsl, s.vgnsl_hi]
               + [s.turney, s.turney_hi, s.brysbaert, s.brysbaert_hi, s.hessel, s.hessel_hi]
-              + [s.turney + from_news, s.turney_hi + from_news, s.hessel + from_resnet],
+              + [unestimated(s.turney, 'brysbaert'), unestimated(s.turney_hi, 'brysbaert_hi'), s.hessel + from_resnet],
       },
       {
         name: 'images',
@@ -107,6 +109,23 @@ function(data=error '--data must name the folder that has coco_objects/, coco/, 
           R@1 is image-to-caption retrieval among the validation captions, where a caption's vector
           is the sum of its constituents'.
         |||,
+      },
+      {
+        name: 'efficiency',
+        title: 'Data efficiency (Figure 4)',
+        kind: 'curve',
+        text: |||
+          Every row takes the same number of steps. A run draws its own photos, with all their
+          captions, and takes its word list from them. 100% is a quarter of the paper's captions.
+        |||,
+        axis: 'Training images, %',
+        columns: ['captions', 'f1'],
+        rows: [
+          (if percent == 100 then early(label) else changed(label, { 'data_loader.image_fraction': percent / 100 }))
+          + { series: 'VG-NSL+HI', x: percent }
+          for percent in [1, 5, 20, 100]
+          for label in ['%d%%' % percent]
+        ],
       },
       paper.concreteness(s),
     ] + (import 'baselines.libsonnet')(coco),
