@@ -16,14 +16,21 @@ class BiLstm:
         self._size = recurrent.shape[1]
         self._packed = tuple(pack(matrix, quantised=True) for matrix in recurrent)
 
-    def __call__(self, table: np.ndarray, ids: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    def __call__(
+        self, table: np.ndarray, ids: np.ndarray, starts: np.ndarray, onto: np.ndarray | None = None
+    ) -> np.ndarray:
         """Each fencepost's states after the words to its left and to its right, (fenceposts, 2H).
 
         table: (rows, 8H), the input's share of the gates of both directions.
         ids: (tokens,), each token's row of `table`.
         starts: (sentences + 1,), the bounds of the sentences among the tokens.
+        onto: an earlier layer's result, to which this one's is added in place.
         """
-        return _run(table, self._packed, self._size, ids, starts, np.argsort(-np.diff(starts)))
+        if onto is None:
+            onto = np.zeros((len(ids) + len(starts) - 1, 2 * self._size), np.float32)
+        states = onto.reshape(len(onto), 2, self._size)
+        _run(states, table, self._packed, ids, starts, np.argsort(-np.diff(starts)))
+        return onto
 
 
 @inlined
@@ -38,15 +45,15 @@ def _tanh(x: np.float32) -> np.float32:
 
 @kernel
 def _run(
+    states: np.ndarray,
     table: np.ndarray,
     packed: tuple[np.ndarray, np.ndarray],
-    size: int,
     ids: np.ndarray,
     starts: np.ndarray,
     order: np.ndarray,
-) -> np.ndarray:
+) -> None:
     """`order` has the longest sentence first, and `ROWS` neighbours in it advance together."""
-    states = np.zeros((len(ids) + len(order), 2, size), np.float32)
+    size = states.shape[2]
     gates, memory = np.empty((ROWS, 4 * size), np.float32), np.empty((ROWS, size), np.float32)
     by_gate, flat = gates.reshape(ROWS, 4, size), gates.reshape(-1)
     by_side = table.reshape(len(table), 2, 4 * size)
@@ -83,6 +90,5 @@ def _run(
                         memory[row, i] = kept + by_gate[row, 0, i] * by_gate[row, 2, i]
                     for i in range(size):
                         state = by_gate[row, 3, i] * _tanh(memory[row, i])
-                        states[post, side, i] = state
+                        states[post, side, i] += state
                         integers[row, i] = np.int32(np.rint(state * factor))
-    return states.reshape(-1, 2 * size)

@@ -22,7 +22,7 @@ from vgnsl_plugin.systems.syntax.features import HASH_BITS, TokenCodes, embeddin
 from vgnsl_plugin.text.compounds import split_compounds
 from vgnsl_plugin.text.words import FIRST_WORD
 
-_TOKENS_AT_ONCE = 1024  # so that the layers' outputs stay in the processor's cache
+_TOKENS_AT_ONCE = 640  # so that the layers' outputs stay in the processor's cache
 
 
 class Network:
@@ -99,8 +99,7 @@ class Network:
         """The states of the fenceposts, (tokens + sentences, 2H)."""
         states = self._lstms[0](table, ids, bounds)
         table = self._inputs[1](_of_tokens(states, bounds))
-        states += self._lstms[1](table, np.arange(len(ids)), bounds)
-        return states
+        return self._lstms[1](table, np.arange(len(ids)), bounds, onto=states)
 
     def _predict(self, states: np.ndarray, bounds: np.ndarray) -> TokenArrays:
         layer, size = self._tokens(_of_tokens(states, bounds)), self._relation_size
