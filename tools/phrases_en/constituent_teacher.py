@@ -20,8 +20,8 @@ from transformers import AutoModel, AutoTokenizer
 from vgnsl_plugin import read_trees
 from vgnsl_plugin.evaluation.brackets import score_trees
 from vgnsl_plugin.parsers.charts import MAX_LENGTH, chart_offsets
+from vgnsl_plugin.parsers.spans.flat_trees import Scores, span_places
 from vgnsl_plugin.systems.labeller.examples import label_with, to_targets
-from vgnsl_plugin.systems.labeller.flat_trees import Scores, span_places
 from vgnsl_plugin.systems.labeller.network import phrase_loss
 
 EPOCHS, BATCH_TOKENS, SPAN_DIM = 3, 400, 192

@@ -18,7 +18,7 @@ from tqdm import tqdm
 from training_set import MADE_UP_SHARE, Sentence, training_set
 
 from vgnsl_plugin.parsers.charts import MAX_LENGTH
-from vgnsl_plugin.systems.labeller.flat_trees import span_places
+from vgnsl_plugin.parsers.spans.flat_trees import span_places
 from vgnsl_plugin.systems.labeller.network import phrase_loss
 from vgnsl_plugin.systems.syntax.dependencies import CHUNK_PLACES, DISTANCES, distance_bucket
 from vgnsl_plugin.systems.syntax.features import HASH_BITS, TokenCodes, embedding_rows, word_of

@@ -1,5 +1,6 @@
 """The vocabulary class that all systems share, and the normalisation of tokens for look-up."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from itertools import chain
@@ -14,12 +15,20 @@ NORMALISATION = "lower-nfc-1"
 """Stored with each model, so that a later change here can't alter a saved model's trees."""
 
 _CACHE_LIMIT = 200_000
+_DIGITS = re.compile(r"\d+(?:[.,:/]\d+)*")
+_ALIKE = dict.fromkeys(["“", "”", "„", "``", "''", "«", "»"], '"') | {"‘": "'", "`": "'"}
+_ALIKE |= dict(zip("[{（【]}）】–—，、", "(((())))--,,"))
 
 
 def normalise(token: str) -> str:
     """Lower-case, compose accents, straighten apostrophes and undo Treebank escapes."""
     word = unescape(token).lower()
     return word if word.isascii() else unicodedata.normalize("NFC", word).replace("’", "'")
+
+
+def simplify(word: str) -> str:
+    """A normalised word with every number as 0, and one kind of quote, bracket and dash."""
+    return _ALIKE.get(word) or _DIGITS.sub("0", word)
 
 
 class WordList(dict[str, int]):

@@ -16,15 +16,15 @@ from vgnsl_plugin import Tree, load_parser, read_trees
 from vgnsl_plugin.cli import main
 from vgnsl_plugin.evaluation.brackets import score_trees
 from vgnsl_plugin.evaluation.calibration import score_confidences
+from vgnsl_plugin.kernels.products import Linear
 from vgnsl_plugin.parsers.charts import cell
 from vgnsl_plugin.parsers.loading import BUNDLED
+from vgnsl_plugin.parsers.spans.flat_trees import THRESHOLD, Scores, decode
 from vgnsl_plugin.systems.consensus import ConsensusParser
 from vgnsl_plugin.systems.labeller import linear
 from vgnsl_plugin.systems.labeller.examples import labels_in, to_targets
 from vgnsl_plugin.systems.labeller.features import chart_features
 from vgnsl_plugin.systems.labeller.fitting import fit_labeller
-from vgnsl_plugin.systems.labeller.flat_trees import THRESHOLD, Scores, decode
-from vgnsl_plugin.systems.labeller.products import Linear
 from vgnsl_plugin.systems.labeller.prompts import make_prompts
 from vgnsl_plugin.text.tokenizer import tokenize
 from vgnsl_plugin.trees.tree_files import parse_trees

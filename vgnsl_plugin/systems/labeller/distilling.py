@@ -20,8 +20,8 @@ from vgnsl_plugin.systems.labeller.features import grammars_in, word_roles
 from vgnsl_plugin.systems.labeller.fitting import FOLDS, Fitted, finish, shuffled_ranks
 from vgnsl_plugin.systems.labeller.network import Recipe, SpanNetwork, Words, train
 from vgnsl_plugin.systems.labeller.prompts import make_prompts
-from vgnsl_plugin.systems.labeller.recurrent import RecurrentScorer, SimpleLexicon, simplify
-from vgnsl_plugin.text.words import FIRST_WORD, normalise
+from vgnsl_plugin.systems.labeller.recurrent import RecurrentScorer, SimpleLexicon
+from vgnsl_plugin.text.words import FIRST_WORD, normalise, simplify
 from vgnsl_plugin.trees.tree import Tree
 
 TEACHER = Recipe(96, 128, 2, 128, 0.3, epochs=10, batch_tokens=512, learning_rate=5e-3)

@@ -9,16 +9,16 @@ import numpy as np
 from vgnsl_plugin.parsers.charts import cell, chart_offsets
 from vgnsl_plugin.parsers.constraints import find_constraints
 from vgnsl_plugin.parsers.labelled import to_labelled_trees
-from vgnsl_plugin.systems.labeller.flat_trees import EVIDENCE
-from vgnsl_plugin.systems.labeller.lbfgs import minimise
-from vgnsl_plugin.systems.labeller.parser import (
+from vgnsl_plugin.parsers.spans.decoding import (
     Scorer,
     calibrated,
     decode_pieces,
     find_phrase_arrays,
     with_joins,
 )
-from vgnsl_plugin.systems.labeller.pieces import Pieces, to_pieces
+from vgnsl_plugin.parsers.spans.flat_trees import EVIDENCE
+from vgnsl_plugin.parsers.spans.pieces import Pieces, to_pieces
+from vgnsl_plugin.systems.labeller.lbfgs import minimise
 from vgnsl_plugin.trees.tree import Span, Tree
 
 UNCALIBRATED = np.eye(EVIDENCE, dtype=np.float32)[0]

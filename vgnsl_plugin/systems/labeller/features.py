@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vgnsl_plugin.kernels.products import Linear
 from vgnsl_plugin.parsers.base import Parser
 from vgnsl_plugin.parsers.charts import cell, chart_offsets
+from vgnsl_plugin.parsers.spans.flat_trees import span_places
 from vgnsl_plugin.systems.consensus import ConsensusParser
 from vgnsl_plugin.systems.grammar.parser import GrammarParser
-from vgnsl_plugin.systems.labeller.flat_trees import span_places
-from vgnsl_plugin.systems.labeller.products import Linear
 
 _WIDTHS = 9
 # A larger feature is penalised less. Stored weights depend on these.

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from vgnsl_plugin.kernels.compiling import kernel
+from vgnsl_plugin.kernels.products import Linear
 from vgnsl_plugin.parsers import storage
 from vgnsl_plugin.parsers.base import Arrays, Parser, Settings, check_shapes
+from vgnsl_plugin.parsers.spans.flat_trees import Scores, span_places
 from vgnsl_plugin.systems.labeller.features import Features, chart_features, grammars_in
-from vgnsl_plugin.systems.labeller.flat_trees import Scores, span_places
 from vgnsl_plugin.systems.labeller.lbfgs import minimise
-from vgnsl_plugin.systems.labeller.products import Linear
 
 _L2, _STEPS = 1.0, 150
 

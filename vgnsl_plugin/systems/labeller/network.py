@@ -13,10 +13,10 @@ from tqdm import tqdm
 
 from vgnsl_plugin.parsers.base import Arrays
 from vgnsl_plugin.parsers.charts import MAX_LENGTH, cell, chart_offsets
+from vgnsl_plugin.parsers.spans.flat_trees import Scores, span_places
 from vgnsl_plugin.systems.grammar.parser import GrammarParser
 from vgnsl_plugin.systems.labeller.examples import Targets
 from vgnsl_plugin.systems.labeller.features import chart_features
-from vgnsl_plugin.systems.labeller.flat_trees import Scores, span_places
 from vgnsl_plugin.systems.labeller.recurrent import SimpleLexicon
 
 

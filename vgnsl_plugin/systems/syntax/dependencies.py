@@ -6,8 +6,8 @@ import numpy as np
 from numba.extending import register_jitable
 
 from vgnsl_plugin.kernels.compiling import kernel
-from vgnsl_plugin.systems.labeller.products import add_product
-from vgnsl_plugin.systems.labeller.tiles import COLUMNS
+from vgnsl_plugin.kernels.products import add_product
+from vgnsl_plugin.kernels.tiles import COLUMNS
 
 DISTANCES, CHUNK_PLACES = 15, 5
 """The number of distance buckets, and of a token's places in a noun chunk."""

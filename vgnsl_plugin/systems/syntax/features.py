@@ -6,8 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vgnsl_plugin.systems.labeller.recurrent import simplify
-from vgnsl_plugin.text.words import FIRST_WORD, UNKNOWN, normalise
+from vgnsl_plugin.text.words import FIRST_WORD, UNKNOWN, normalise, simplify
 
 HASH_BITS = 12
 """Endings and shapes are hashed to this many bits. They share the first rows of the embeddings."""

@@ -11,12 +11,12 @@ from itertools import chain
 import numpy as np
 
 from vgnsl_plugin.kernels.compiling import kernel
+from vgnsl_plugin.kernels.lstm import BiLstm
+from vgnsl_plugin.kernels.products import Linear
 from vgnsl_plugin.parsers.base import Arrays, check_shapes
+from vgnsl_plugin.parsers.spans.flat_trees import Scores
+from vgnsl_plugin.parsers.spans.layer import SpanLayer
 from vgnsl_plugin.parsers.syntax import TokenArrays
-from vgnsl_plugin.systems.labeller.flat_trees import Scores
-from vgnsl_plugin.systems.labeller.lstm import BiLstm
-from vgnsl_plugin.systems.labeller.products import Linear
-from vgnsl_plugin.systems.labeller.recurrent import SpanLayer
 from vgnsl_plugin.systems.syntax.dependencies import CHUNK_PLACES, DISTANCES, best_heads
 from vgnsl_plugin.systems.syntax.features import HASH_BITS, TokenCodes, embedding_rows
 from vgnsl_plugin.text.compounds import split_compounds

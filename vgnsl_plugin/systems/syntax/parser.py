@@ -6,9 +6,9 @@ import numpy as np
 
 from vgnsl_plugin.parsers.base import Arrays, Settings, check_shapes
 from vgnsl_plugin.parsers.labelled import PhraseArrays
+from vgnsl_plugin.parsers.spans.decoding import find_phrase_arrays, with_joins
+from vgnsl_plugin.parsers.spans.flat_trees import EVIDENCE
 from vgnsl_plugin.parsers.syntax import DependencyParser, TokenArrays, Visibility
-from vgnsl_plugin.systems.labeller.flat_trees import EVIDENCE
-from vgnsl_plugin.systems.labeller.parser import find_phrase_arrays, with_joins
 from vgnsl_plugin.systems.syntax.features import word_of
 from vgnsl_plugin.systems.syntax.lexicon import apply_lemma_rules, visibility_by_ending
 from vgnsl_plugin.systems.syntax.network import Network

@@ -3,8 +3,8 @@
 import numpy as np
 
 from vgnsl_plugin.kernels.compiling import inlined, kernel
-from vgnsl_plugin.systems.labeller.products import add_product, pack, unit_scale
-from vgnsl_plugin.systems.labeller.tiles import COLUMNS, ROWS
+from vgnsl_plugin.kernels.products import add_product, pack, unit_scale
+from vgnsl_plugin.kernels.tiles import COLUMNS, ROWS
 
 
 class BiLstm:

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from vgnsl_plugin.kernels.compiling import inlined, kernel
-from vgnsl_plugin.systems.labeller.tiles import COLUMNS, ROWS, add_tile
+from vgnsl_plugin.kernels.tiles import COLUMNS, ROWS, add_tile
 
 _NORM = np.float32(32_000)  # two vectors of this norm have an inner product that fits 32 bits
 
