@@ -1,0 +1,6 @@
+"""Scene graphs: the objects of a caption, their attributes and the relations between them."""
+
+from vgnsl_plugin.graphs.graph import Attribute, Entity, Mention, Offsets, Relation, SceneGraph
+from vgnsl_plugin.graphs.notation import read_notation
+
+__all__ = ["Attribute", "Entity", "Mention", "Offsets", "Relation", "SceneGraph", "read_notation"]
