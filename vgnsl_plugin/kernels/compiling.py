@@ -8,40 +8,37 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+from llvmlite import binding
 
 # Reassociation lets sums vectorise. Infinities and NaNs keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
 
 
-class _OptionalCache(FunctionCache):
-    """Numba's cache on disk, except that a damaged file or a full disk only costs a compilation."""
+def _target_has_avx512() -> bool:
+    """Whether Numba compiles for AVX-512. `NUMBA_CPU_NAME=generic` turns that off on any CPU."""
+    if numba.config.CPU_FEATURES is not None:
+        return "+avx512f" in numba.config.CPU_FEATURES.split(",")
+    return bool(numba.config.ENABLE_AVX and binding.get_host_cpu_features().get("avx512f"))
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        # Numba's own method first imports its whole compiler, but compiled code needs only the
-        # runtime. (A kernel that hashed strings would also need `numba.cpython.hashing`.)
-        rtsys.initialize(context)
-        try:
-            return self._load_overload(signature, context)
-        except Exception:  # unpickling a damaged file can raise anything
-            with suppress(OSError):
-                self.flush()
-            return None
 
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(Exception):  # it reads the index too, which may be damaged and read-only
-            super().save_overload(signature, compiled)
+HAS_AVX512 = _target_has_avx512()
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile on first use, and cache on disk where there is a place to write."""
-    # Numba notices edits to the kernel's own file only. A checksum in its name covers its helpers.
-    sources = ("".join(linecache.getlines(path)) for path in sorted(_helper_files(function, set())))
-    function.__qualname__ += f"_{zlib.crc32(''.join(sources).encode()):08x}"
+    # Numba notices edits to the kernel's own file only. A checksum in its name covers its helpers,
+    # and the width of a tile, which is compiled in as a constant.
+    files = sorted(_helper_files(function, set()))
+    sources = "".join(line for path in files for line in linecache.getlines(path))
+    function.__qualname__ += f"_{zlib.crc32(sources.encode(), HAS_AVX512):08x}"
     compiled = numba.njit(fastmath=_FAST_MATH, nogil=True, error_model="numpy")(function)
-    with suppress(RuntimeError, OSError):  # no folder can be written
-        compiled._cache = _OptionalCache(function)
+    with suppress(RuntimeError):  # Numba has no folder for this function
+        try:
+            from vgnsl_plugin.kernels.caching import attach_cache
+
+            attach_cache(compiled, function)
+        except (ImportError, AttributeError, TypeError):  # Numba's private parts have changed
+            compiled.enable_caching()
     return compiled
 
 

@@ -5,13 +5,14 @@ Numba's auto-vectoriser won't keep a tile of the result in registers.
 
 from typing import Any
 
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-_HAS_AVX512 = binding.get_host_cpu_features().get("avx512f")
-ROWS, COLUMNS = 6, 64 if _HAS_AVX512 else 16
+from vgnsl_plugin.kernels.compiling import HAS_AVX512
+
+ROWS, COLUMNS = 6, 64 if HAS_AVX512 else 16
 """A tile of the result, which fits the vector registers. Its size doesn't change the rounding."""
 
 _FLOATS, _INTEGERS = ir.VectorType(ir.FloatType(), COLUMNS), ir.VectorType(ir.IntType(32), COLUMNS)
