@@ -30,6 +30,7 @@ def test_the_columns_of_a_caption():
         **{"id": 0, "start": 0, "end": 19, "text": "Two small red boats"},
         **{"head": "boats", "lemma": "boat", "modifiers": ["small", "red"], "number": 2},
         **{"mention_start": 0, "mention_end": len(BOATS), "visual": True},
+        **{"name": "boat", "negated": False},
     }
     assert (lake["text"], lake["modifiers"], lake["number"]) == ("a lake", [], None)
 

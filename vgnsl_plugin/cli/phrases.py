@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from vgnsl_plugin.tables.batches import loaded
+    from vgnsl_plugin.parsers.loading import loaded
     from vgnsl_plugin.tables.finding import SCHEMA, find_phrases
 
     parser = loaded(arguments.model)

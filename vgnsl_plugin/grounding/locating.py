@@ -13,9 +13,9 @@ from spacy.util import get_lang_class
 from vgnsl_plugin.files import InputError, PathLike
 from vgnsl_plugin.grounding import heat
 from vgnsl_plugin.installation import require
+from vgnsl_plugin.parsers.loading import loaded
 from vgnsl_plugin.systems.regions.parser import RegionParser
 from vgnsl_plugin.tables import find_objects, find_phrases
-from vgnsl_plugin.tables.batches import loaded
 from vgnsl_plugin.text.offsets import split_with_offsets
 from vgnsl_plugin.text.tokenizer import tokenize
 from vgnsl_plugin.trees.tree import Span, Tree

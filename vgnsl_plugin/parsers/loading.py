@@ -1,6 +1,7 @@
 """Finding a parser by name or path."""
 
 import os
+from functools import lru_cache
 from pathlib import Path
 
 from vgnsl_plugin.files import InputError
@@ -42,3 +43,20 @@ def load_parser(model: str | os.PathLike[str] | None = None, language: str = "en
     from vgnsl_plugin.parsers import storage
 
     return storage.from_files(storage.read_files(path), path)
+
+
+def loaded(model: Parser | str | os.PathLike[str]) -> Parser:
+    """As `load_parser(model)`, but the same parser each time, until its file changes.
+
+    >>> loaded("right") is loaded(loaded("right"))
+    True
+    """
+    if isinstance(model, Parser):
+        return model
+    modified = os.stat(model).st_mtime_ns if os.path.exists(model) else None
+    return _loaded(model if isinstance(model, str) else Path(model), modified)
+
+
+@lru_cache(maxsize=4)
+def _loaded(model: str | Path, _modified: int | None) -> Parser:
+    return load_parser(model)

@@ -21,6 +21,8 @@ class TokenArrays(NamedTuple):
     """Shape: (tokens,). An index into the parser's `relations`."""
     chunk_logits: np.ndarray
     """Shape: (tokens, 5). Of being outside any noun chunk; first, inside or last in one; alone."""
+    states: np.ndarray
+    """Shape: (tokens, ·). The encoder's output. It has no columns unless it was asked for."""
 
 
 class Visibility(IntEnum):
@@ -41,8 +43,13 @@ class DependencyParser(LabelledParser):
     relations: Sequence[str]
 
     @abstractmethod
-    def analyse(self, tokens: Sequence[str], lengths: np.ndarray) -> TokenArrays:
-        """`tokens` are spaCy's, of sentences of `lengths` (sentences,), laid end to end."""
+    def analyse(
+        self, tokens: Sequence[str], lengths: np.ndarray, states: bool = False
+    ) -> TokenArrays:
+        """`tokens` are spaCy's, of sentences of `lengths` (sentences,), laid end to end.
+
+        With `states`, the result also keeps the encoder's output.
+        """
 
     @abstractmethod
     def lemma(self, token: str, tag: int) -> str:

@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 
 from vgnsl_plugin.files import InputError, PathLike
+from vgnsl_plugin.meaning.analysis import DEFAULT_MODEL
+from vgnsl_plugin.meaning.texts import TextBatch
 from vgnsl_plugin.parsers.base import Parser
 from vgnsl_plugin.parsers.labelled import LabelledParser, PhraseArrays
-from vgnsl_plugin.tables.batches import DEFAULT_MODEL, TextBatch, as_table, loaded
+from vgnsl_plugin.parsers.loading import loaded
+from vgnsl_plugin.tables.batches import as_table, span_columns, with_ids
 from vgnsl_plugin.tables.writers import Columns, Schema
 from vgnsl_plugin.trees.tree import PHRASE_LABEL
 
@@ -36,10 +39,10 @@ def find_phrases(
     >>> find_phrases(["A dog on a red sofa", None], labels=["NP"], innermost=True)["text"]
     array(['A dog', 'a red sofa'], dtype=object)
     """
-    parser = model if isinstance(model, Parser) else loaded(model)
+    parser = loaded(model)
     names = label_names(parser)
     wanted = np.isin(names, checked_labels(labels, names))
-    batch = TextBatch(texts, ids, parser, language)
+    batch = TextBatch(texts, parser, language)
     found = (
         parser.phrases(batch.sentences)
         if isinstance(parser, LabelledParser)
@@ -49,12 +52,12 @@ def find_phrases(
     found = PhraseArrays(*(column[keep] for column in found))
 
     first_word = batch.bounds[found.sentence]
-    columns = batch.columns(first_word + found.start, first_word + found.end - 1) | {
+    columns = span_columns(batch, first_word + found.start, first_word + found.end - 1) | {
         "label": np.array(names, object)[found.label],
         "confidence": found.confidence.astype(float).round(3),
         "innermost": found.innermost,
     }
-    return batch.typed(columns, SCHEMA)
+    return with_ids(columns, SCHEMA, ids, len(batch.texts))
 
 
 def phrase_table(texts: Iterable[str | None], ids: Any = None, **options: Any) -> Any:

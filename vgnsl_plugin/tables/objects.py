@@ -1,24 +1,23 @@
 """From a batch of raw texts to the columns of the things that they mention."""
 
 from collections.abc import Iterable
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from vgnsl_plugin.files import InputError, PathLike
+from vgnsl_plugin.files import PathLike
+from vgnsl_plugin.meaning import chunks
+from vgnsl_plugin.meaning.analysis import DEFAULT_MODEL, Analysis, analyse
+from vgnsl_plugin.meaning.mentions import Mentions, find_mentions, word_lemmas
 from vgnsl_plugin.parsers.base import Parser
-from vgnsl_plugin.parsers.syntax import DependencyParser, Visibility
-from vgnsl_plugin.tables.batches import DEFAULT_MODEL, TextBatch, as_table, loaded
-from vgnsl_plugin.tables.counting import count_of
-from vgnsl_plugin.tables.mentions import Chunks, chunk_confidences, find_chunks
-from vgnsl_plugin.tables.visual import among, are_visual
+from vgnsl_plugin.tables.batches import as_table, span_columns, with_ids
 from vgnsl_plugin.tables.writers import Columns, Schema
-from vgnsl_plugin.text.compounds import split_compounds
 
 SCHEMA: Schema = {"start": int, "end": int, "text": str, "confidence": float}
 SCHEMA |= {"head": str, "lemma": str, "modifiers": list[str], "number": int}
 SCHEMA |= {"mention_start": int, "mention_end": int, "visual": bool}
+SCHEMA |= {"name": str, "negated": bool}
 
 
 def find_objects(
@@ -39,43 +38,27 @@ def find_objects(
     >>> found["lemma"].tolist(), found["modifiers"].tolist(), found["number"].tolist()
     (['boat', 'lake'], [['small', 'red'], []], [2, None])
     """
-    parser = model if isinstance(model, Parser) else loaded(model)
-    if not isinstance(parser, DependencyParser):
-        cause = f"gives no heads, so it can't find objects; use {DEFAULT_MODEL}"
-        raise InputError(f"the {parser.kind} model", cause)
-    batch = TextBatch(texts, ids, parser)
-    words = [*chain.from_iterable(batch.sentences)]
-    tokens, firsts = split_compounds(words)
-    analysis = parser.analyse(tokens, np.diff(firsts[batch.bounds]))
-    chunks, modifiers = find_chunks(parser, analysis, among({"of", "Of", "OF"}, tokens))
-
-    # From here on, a hyphenated word is one word again. -1 stays -1.
-    word_at = np.append(np.arange(len(words)).repeat(np.diff(firsts)), -1)
-    spans = Chunks(*(word_at[column] for column in chunks))
-    word_array, tags = np.array(words, object), analysis.tag[chunks.head]
-    heads, plural = word_array[spans.head], np.array([t[-1] == "S" for t, _ in parser.tags])[tags]
-    lemmas, kinds = _look_up(parser, heads, tags)
-    relations = analysis.relation[chunks.head]
-    visual = are_visual(parser, word_array, batch.bounds, spans, kinds, tags, relations)
-    keep = visual.copy() if visual_only else np.ones(len(visual), bool)
-    keep[1:] &= spans.start[1:] > spans.head[:-1]  # two chunks may share a hyphenated word
-    rows, spans = np.flatnonzero(keep), Chunks(*(column[keep] for column in spans))
-
-    numbers, counted = np.full(len(rows), None), np.flatnonzero(spans.number_last >= 0)
-    numerals = batch.plain_texts(spans.number_start[counted], spans.number_last[counted])
-    numbers[counted] = [*map(count_of, numerals, plural[rows[counted]])]
-    mention_start, mention_end = batch.offsets(spans.start, spans.mention_last)
-    columns = batch.columns(spans.start, spans.head) | {
-        "confidence": chunk_confidences(analysis.chunk_logits, chunks)[rows].round(3),
-        "head": heads[rows],
-        "lemma": lemmas[rows],
-        "modifiers": _modifiers(batch, modifiers[:, 0], word_at[modifiers[:, 1:]], rows, spans),
-        "number": numbers,
+    analysis = analyse(texts, model)
+    found, batch, word = find_mentions(analysis), analysis.batch, analysis.word
+    if visual_only:
+        found = Mentions(*(column[found.visual] for column in found))
+    first, last = word[found.first], word[found.last]
+    mention_start, mention_end = batch.offsets(
+        first, word[chunks.mention_ends(analysis, found.head)]
+    )
+    columns = span_columns(batch, first, last) | {
+        "confidence": chunks.confidences(analysis, analysis.left[found.head], found.head).round(3),
+        "head": np.array(batch.words, object)[word[found.head]],
+        "lemma": word_lemmas(analysis, found.head),
+        "modifiers": _modifiers(analysis, found.head),
+        "number": found.number,
         "mention_start": mention_start,
         "mention_end": mention_end,
-        "visual": visual[rows],
+        "visual": found.visual,
+        "name": found.name,
+        "negated": found.negated,
     }
-    return batch.typed(columns, SCHEMA)
+    return with_ids(columns, SCHEMA, ids, len(analysis.texts))
 
 
 def object_table(texts: Iterable[str | None], ids: Any = None, **options: Any) -> Any:
@@ -83,32 +66,9 @@ def object_table(texts: Iterable[str | None], ids: Any = None, **options: Any) -
     return as_table(find_objects, SCHEMA, texts, ids, **options)
 
 
-def _look_up(
-    parser: DependencyParser, heads: np.ndarray, tags: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The lemma and the `Visibility` of each head. All have shape (chunks,)."""
-    distinct: dict[tuple[str, int], int] = {}
-    pairs = zip(heads.tolist(), tags.tolist())
-    index = np.array([distinct.setdefault(pair, len(distinct)) for pair in pairs], np.int64)
-    lemmas = [parser.lemma(*pair) for pair in distinct]
-    kinds = [
-        Visibility.NEVER if parser.tags[tag][1] == "PRON" else parser.visibility(lemma)
-        for lemma, (_, tag) in zip(lemmas, distinct)
-    ]
-    return np.array(lemmas, object)[index], np.array(kinds, np.int64)[index]
-
-
-def _modifiers(
-    batch: TextBatch, owners: np.ndarray, words: np.ndarray, rows: np.ndarray, kept: Chunks
-) -> np.ndarray:
-    """A list of modifiers for each of the `kept` chunks, which are the `rows` of all chunks.
-
-    `owners` (modifiers,) has each modifier's chunk, and `words` its first and last word.
-    """
-    wanted = np.isin(owners, rows)
-    owners, (first, last) = rows.searchsorted(owners[wanted]), words[wanted].T
-    wanted = last < kept.head[owners]  # not the "t" of "t-shirt"
-    wanted[1:] &= first[1:] > last[:-1]  # nor the "white" of "black-and-white" once more
-    texts = batch.plain_texts(first[wanted], last[wanted])
-    bounds = owners[wanted].searchsorted(np.arange(len(rows) + 1)).tolist()
-    return np.fromiter((texts[i:j] for i, j in pairwise(bounds)), object, len(rows))
+def _modifiers(analysis: Analysis, heads: np.ndarray) -> np.ndarray:
+    """A list of the modifiers' texts for each of the `heads`."""
+    owners, first, last = chunks.modifiers(analysis, heads)
+    texts = analysis.batch.plain_texts(first, last)
+    bounds = owners.searchsorted(np.arange(len(heads) + 1)).tolist()
+    return np.fromiter((texts[i:j] for i, j in pairwise(bounds)), object, len(heads))

@@ -75,18 +75,24 @@ class Network:
             states = states[firsts[np.arange(len(sentence)) - sentence] + sentence]
         return self._spans(states, lengths)
 
-    def predict(self, tokens: Sequence[str], lengths: np.ndarray) -> TokenArrays:
+    def predict(
+        self, tokens: Sequence[str], lengths: np.ndarray, states: bool = False
+    ) -> TokenArrays:
         """As `DependencyParser.analyse`, but a root's relation is arbitrary."""
         table, ids = self._first_gates(tokens)
         tag, head, relation = np.empty((3, len(tokens)), np.int64)
-        found = TokenArrays(tag, head, relation, np.empty((len(tokens), CHUNK_PLACES), np.float32))
+        width = len(self.arrays["tokens"]) if states else 0
+        logits, kept = (np.empty((len(tokens), n), np.float32) for n in (CHUNK_PLACES, width))
+        found = TokenArrays(tag, head, relation, logits, kept)
         order = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
         starts, groups = lengths.cumsum() - lengths, lengths[order].cumsum() // _TOKENS_AT_ONCE
         for group in np.split(order, np.flatnonzero(np.diff(groups)) + 1) if len(order) else ():
             bounds = np.append(0, lengths[group].cumsum())
             rows = (starts[group] - bounds[:-1]).repeat(lengths[group]) + np.arange(bounds[-1])
             own = self._predict(self._encode(table, ids[rows], bounds), bounds)
-            for whole, part in zip(found, own._replace(head=rows[own.head])):
+            for whole, part in zip(
+                found, own._replace(head=rows[own.head], states=own.states[:, :width])
+            ):
                 whole[rows] = part
         return found
 
@@ -102,7 +108,8 @@ class Network:
         return self._lstms[1](table, np.arange(len(ids)), bounds, onto=states)
 
     def _predict(self, states: np.ndarray, bounds: np.ndarray) -> TokenArrays:
-        layer, size = self._tokens(_of_tokens(states, bounds)), self._relation_size
+        states = _of_tokens(states, bounds)
+        layer, size = self._tokens(states), self._relation_size
         child = 2 * self._arc_size
         distances = child + 2 * size
         chunks = distances + DISTANCES
@@ -110,7 +117,7 @@ class Network:
         logits = self._relations(_relation_layer(layer, heads, child, size))
         relations = _best_columns(logits, 0, len(self.arrays["relations_bias"]))
         tags = _best_columns(layer, chunks + CHUNK_PLACES, self._tags)
-        return TokenArrays(tags, heads, relations, layer[:, chunks:][:, :CHUNK_PLACES])
+        return TokenArrays(tags, heads, relations, layer[:, chunks:][:, :CHUNK_PLACES], states)
 
 
 @kernel

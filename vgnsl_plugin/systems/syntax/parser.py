@@ -55,7 +55,9 @@ class SyntaxParser(DependencyParser):
         scorer = self.network.score_spans
         return find_phrase_arrays(scorer, self.labels, self.calibration, sentences, spans)
 
-    def analyse(self, tokens: Sequence[str], lengths: np.ndarray) -> TokenArrays:
+    def analyse(
+        self, tokens: Sequence[str], lengths: np.ndarray, states: bool = False
+    ) -> TokenArrays:
         starts = lengths.cumsum() - lengths
         cuts = [
             cut
@@ -63,7 +65,7 @@ class SyntaxParser(DependencyParser):
             for cut in _cuts(tokens, start, start + length)
         ]
         bounds = np.unique(np.concatenate([starts, [*cuts, len(tokens)]]))
-        found = self.network.predict(tokens, np.diff(bounds))
+        found = self.network.predict(tokens, np.diff(bounds), states)
         roots = np.flatnonzero(found.head == np.arange(len(tokens)))
         found.relation[roots] = len(self.relations) - 1
         # The roots of a long sentence's later parts are conjuncts of the first.
