@@ -1,5 +1,7 @@
 """The compound PCFG's networks: a sentence's latent vector z, and the rules given z."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -18,6 +20,14 @@ def initialise(module: nn.Module) -> None:
     for parameter in module.parameters():
         if parameter.dim() > 1:
             nn.init.xavier_uniform_(parameter)
+
+
+class Lstm(nn.LSTM):
+    """Keeps full precision under CPU autocast, since torch has no bfloat16 LSTM on AVX2."""
+
+    def forward(self, *inputs: Any) -> Any:  # type: ignore[override]
+        with torch.autocast("cpu", enabled=False):
+            return super().forward(*inputs)
 
 
 class Residual(nn.Module):
@@ -77,7 +87,7 @@ class CompoundPcfgNetwork(nn.Module):
         self.binary = Symbols(nonterminals, symbol_dim, latent_dim, self.children_count**2)
         self.emission = scorer(preterminals, size)
         self.embedding = nn.Embedding(size, width)
-        self.encoder = nn.LSTM(width, width, batch_first=True, bidirectional=True)
+        self.encoder = Lstm(width, width, batch_first=True, bidirectional=True)
         self.gaussian = nn.Linear(2 * width, 2 * latent_dim)
         initialise(self)
 

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize, pad
 
 from vgnsl_plugin.systems.compound_pcfg.inside import span_bounds
-from vgnsl_plugin.systems.compound_pcfg.network import initialise
+from vgnsl_plugin.systems.compound_pcfg.network import Lstm, initialise
 from vgnsl_plugin.text.words import PADDING
 
 
@@ -15,7 +15,7 @@ class SpanEncoder(nn.Module):
     def __init__(self, size: int, dim: int, nonterminals: int) -> None:
         super().__init__()
         self.embedding = nn.Embedding(size, dim)
-        self.rightward, self.leftward = (nn.LSTM(dim, dim, batch_first=True) for _ in range(2))
+        self.rightward, self.leftward = (Lstm(dim, dim, batch_first=True) for _ in range(2))
         self.by_label = nn.Linear(2 * dim, nonterminals * dim)
         initialise(self)
 
