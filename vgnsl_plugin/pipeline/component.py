@@ -24,6 +24,8 @@ from vgnsl_plugin.pipeline.sentences import find_sentences, set_sentences
 from vgnsl_plugin.text.tokenizer import regroup
 from vgnsl_plugin.trees.tree import PHRASE_LABEL, Span, Tree
 
+_SYNTAX = ["token.tag", "token.pos", "token.lemma", "token.dep", "token.head"]
+
 _Phrases = tuple[list[Span], list[float] | None, list[str] | None]
 
 
@@ -42,7 +44,8 @@ class ConstituencyParser:
     """Gives every sentence of a doc a tree. Add it with `nlp.add_pipe("vgnsl_parser")`.
 
     `model` is a name or path for `load_parser`, and `prefix` goes before the names of the
-    attributes, span groups and scores. The methods are those of spaCy's `Pipe`.
+    attributes, span groups and scores. `assigns` names the attributes that every model sets. The
+    methods are those of spaCy's `Pipe`.
     """
 
     def __init__(
@@ -53,10 +56,13 @@ class ConstituencyParser:
         model: str | None,
         prefix: str,
         scorer: Callable[..., dict[str, Any]] | None,
+        assigns: Sequence[str] = (),
     ) -> None:
         self.vocab = vocab
         self.name = name
         self.scorer = scorer
+        self._always_assigns = [name.replace("._.", f"._.{prefix}") for name in assigns]
+        self.assigns = [*self._always_assigns]
         self._model = model
         self._prefix = prefix
         self._key = doc_trees.spans_key(prefix)
@@ -83,6 +89,9 @@ class ConstituencyParser:
                 stacklevel=2,
             )
         self._parser = parser
+        # In place, because the pipeline's meta holds this list, and `from_disk` comes later.
+        syntax = _SYNTAX if isinstance(parser, DependencyParser) else []
+        self.assigns[:] = self._always_assigns + syntax
         self._prepare(self.vocab)
         return parser
 

@@ -7,6 +7,24 @@ from typing import Any
 from spacy.language import FactoryMeta, Language
 from spacy.util import registry
 
+_ASSIGNS = [
+    "doc.spans",
+    "doc.sents",
+    "token.is_sent_start",
+    "span._.children",
+    "span._.confidence",
+    "span._.constituents",
+    "span._.labels",
+    "span._.parent",
+    "span._.parse_string",
+    "span._.to_nltk",
+    "span._.tree",
+    "token._.concreteness",
+    "token._.labels",
+    "token._.parent",
+    "token._.parse_string",
+]
+
 
 @registry.scorers("vgnsl_plugin.scorer.v1")
 def make_scorer() -> Callable[..., dict[str, Any]]:
@@ -18,23 +36,7 @@ def make_scorer() -> Callable[..., dict[str, Any]]:
 
 @Language.factory(
     "vgnsl_parser",
-    assigns=[
-        "doc.spans",
-        "doc.sents",
-        "token.is_sent_start",
-        "span._.children",
-        "span._.confidence",
-        "span._.constituents",
-        "span._.labels",
-        "span._.parent",
-        "span._.parse_string",
-        "span._.to_nltk",
-        "span._.tree",
-        "token._.concreteness",
-        "token._.labels",
-        "token._.parent",
-        "token._.parse_string",
-    ],
+    assigns=_ASSIGNS,
     default_config={"model": None, "prefix": "", "scorer": {"@scorers": "vgnsl_plugin.scorer.v1"}},
     # The parser doesn't learn in `spacy train`, so its score has no say in the best checkpoint.
     default_score_weights={"constituents_f": 0.0, "constituents_p": None, "constituents_r": None},
@@ -45,29 +47,33 @@ def make_parser(
     """Build the `ConstituencyParser` for `nlp.add_pipe("vgnsl_parser")`."""
     from vgnsl_plugin.pipeline.component import ConstituencyParser
 
-    if prefix:
-        nlp._pipe_meta = _PrefixedMeta.expecting(nlp._pipe_meta, name, prefix)
-    return ConstituencyParser(nlp.vocab, name, model=model, prefix=prefix, scorer=scorer)
+    component = ConstituencyParser(
+        nlp.vocab, name, model=model, prefix=prefix, scorer=scorer, assigns=_ASSIGNS
+    )
+    nlp._pipe_meta = _OwnMeta.expecting(nlp._pipe_meta, name, prefix, component.assigns)
+    return component
 
 
-class _PrefixedMeta(dict[str, FactoryMeta]):
-    """A pipeline's meta by component, which puts the prefix before the names of our scores.
+class _OwnMeta(dict[str, FactoryMeta]):
+    """A pipeline's meta by component, in which ours has its prefix and what its model assigns.
 
-    spaCy declares scores for a factory, not for a component, and `add_pipe` stores them only after
+    spaCy declares those for a factory, not for a component, and `add_pipe` stores them only after
     the factory has returned.
     """
 
-    _expected: tuple[str, str] | None = None
+    _expected: tuple[str, str, list[str]] | None = None
 
     @classmethod
-    def expecting(cls, metas: dict[str, FactoryMeta], name: str, prefix: str) -> "_PrefixedMeta":
+    def expecting(
+        cls, metas: dict[str, FactoryMeta], name: str, prefix: str, assigns: list[str]
+    ) -> "_OwnMeta":
         new = cls(metas)
-        new._expected = name, prefix
+        new._expected = name, prefix, assigns
         return new
 
     def __setitem__(self, name: str, meta: FactoryMeta) -> None:
         if self._expected and (name, meta.factory) == (self._expected[0], "vgnsl_parser"):
-            prefix, self._expected = self._expected[1], None
+            (_, prefix, assigns), self._expected = self._expected, None
             weights = {prefix + k: v for k, v in (meta.default_score_weights or {}).items()}
-            meta = replace(meta, scores=list(weights), default_score_weights=weights)
+            meta = replace(meta, scores=[*weights], default_score_weights=weights, assigns=assigns)
         super().__setitem__(name, meta)

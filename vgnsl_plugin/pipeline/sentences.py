@@ -1,4 +1,7 @@
-"""Splitting a doc into sentences. Tokens whose `is_sent_start` is already set keep it."""
+"""Splitting a doc into sentences. Tokens whose `is_sent_start` is already set keep it.
+
+No sentence is started inside an entity, such as "Panic! At The Disco".
+"""
 
 from itertools import accumulate, pairwise
 
@@ -26,8 +29,8 @@ def find_sentences(doc: Doc, texts: list[str]) -> list[Span]:
     for start, end in pairwise([*marked, len(doc)]):
         starts.append(start)
         if may_split(texts[start:end], "".join(texts[start:end])):
-            found = _starts_within(doc, texts, start, end)
-            starts += [index for index in found if doc[index].is_sent_start is None]
+            found = [doc[index] for index in _starts_within(doc, texts, start, end)]
+            starts += [t.i for t in found if t.is_sent_start is None and t.ent_iob_ != "I"]
     return list(pairwise([*starts, len(doc)]))
 
 
