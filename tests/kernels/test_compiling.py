@@ -92,9 +92,7 @@ print(tiles.COLUMNS, len(products._affine.stats.cache_hits))
 
 def test_a_cache_for_the_generic_cpu_serves_every_host(run, tmp_path):
     (tmp_path / "multiply.py").write_text(PRODUCTS)
-    host = (
-        "import llvmlite.binding as b;b.get_host_cpu_features=lambda: b.FeatureMap(avx512f={})"
-    )
+    host = "import llvmlite.binding as b;b.get_host_cpu_features=lambda: b.FeatureMap(avx512f={})"
     variables = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     outputs = [run(host.format(wide), "multiply", **variables) for wide in (True, False)]
     assert outputs == ["16 0", "16 2"]

@@ -1,7 +1,8 @@
 """The examples in the README, in docs/ and in docstrings run.
 
 Each page starts in a new `vgnsl init` folder with one Python namespace. Its `python`, `sh`,
-`bash` and `console` blocks run in order, and must print what they show; `...` matches anything.
+`bash` and `console` blocks run in order. A command with output below it must print just that, in
+that order; `...` matches anything within a line, and any lines if it stands alone.
 `allennlp train` runs for one epoch. A block is skipped if `<!-- not run: REASON -->` precedes
 it, if it names DATA, or if it installs something.
 """
@@ -23,7 +24,7 @@ import vgnsl_plugin
 from tests.conftest import ROOT
 from vgnsl_plugin.cli import main
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 BLOCK = re.compile(r"(<!-- not run: [^\n]*-->\s*)?^ *```(\w*)\n(.*?)^ *```$", re.M | re.S)
 NOT_RUN = re.compile(r"\bDATA\b|^(\$ )?(pip|make|git|python3? -m (pip|venv)) ", re.M)
 QUOTED = re.compile(r"'[^']*'|\"[^\"$`]*\"")
@@ -49,10 +50,21 @@ def run_page(text, capfd):
             for command, expected in commands(code, prompt="$ " * (language == "console")):
                 capfd.readouterr()
                 run_command(command)
-                printed = "".join(capfd.readouterr())
-                for line in expected:
-                    pattern = ".*".join(map(re.escape, line.strip().split("...")))
-                    assert re.search(pattern, printed), f"{command}\nprinted\n{printed}\nnot {line}"
+                printed = capfd.readouterr()
+                assert not expected or shows(expected, printed), f"{command}\nprinted\n{printed}"
+
+
+def shows(expected, printed):
+    """Whether the page's lines are standard output, with standard error before or after it."""
+    lines = [" ".join(line.split()) for line in expected if line.strip()]
+    patterns = (".*".join(map(re.escape, line.split("..."))) + "\n" for line in lines)
+    pattern = "".join("(?:.*\n)*" if part == ".*\n" else part for part in patterns)
+    for text in (printed.out + printed.err, printed.err + printed.out):
+        # A progress bar clears itself with carriage returns.
+        seen = (" ".join(line.rpartition("\r")[2].split()) for line in text.split("\n"))
+        if re.fullmatch(pattern, "".join(f"{line}\n" for line in seen if line)):
+            return True
+    return False
 
 
 def commands(code, prompt):
@@ -120,6 +132,8 @@ def test_page(page, project, capfd):
         "```sh\nvgnsl parse missing.txt\n```",
         "```sh\ntrue\nfalse | \\\n  cat\n```",
         "```console\n$ echo 'a\nb'\nc...\n```",
+        "```console\n$ echo 'a\nb'\nb\na\n```",
+        "```console\n$ echo 'a\nb'\na\n```",
     ],
 )
 def test_a_wrong_example_fails_unless_it_is_marked(block, capfd):

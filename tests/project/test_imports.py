@@ -12,8 +12,8 @@ from tests.support.imports import HEAVY, modules_after
 PACKAGE = ROOT / "vgnsl_plugin"
 # Each may import those after it.
 LAYERS = [
-    *["cli", "grounding", "tables", "experiments", "components", "systems", "training"],
-    *["pipeline", "parsers"],
+    *["cli", "grounding", "grading", "tables", "experiments", "components", "systems", "training"],
+    *["pipeline", "graphs", "meaning", "parsers"],
     *["kernels", "photos", "corpora", "encoders", "evaluation", "text", "trees", "files"],
 ]
 HIGHEST_FORBIDDEN = {"allennlp": "pipeline", "numba": "photos", "torch": "evaluation"}
@@ -48,6 +48,27 @@ def test_imports_point_down():
             if upward or forbidden:
                 wrong.append(f"{path.relative_to(ROOT)} imports {'.'.join([top, *rest])}")
     assert not wrong
+
+
+def test_a_system_imports_only_the_systems_that_it_extends():
+    found = {
+        (path.relative_to(PACKAGE / "systems").parts[0].removesuffix(".py"), name[2])
+        for path in (PACKAGE / "systems").rglob("*.py")
+        for name in imported_by(path)
+        if name[:2] == ["vgnsl_plugin", "systems"]
+    }
+    assert {(own, other) for own, other in found if own != other} == {
+        ("labeller", "consensus"),
+        ("labeller", "grammar"),
+        ("regions", "vgnsl"),
+        ("vc_pcfg", "compound_pcfg"),
+    }
+
+
+def test_phrases_en_loads_no_other_system():
+    modules = modules_after("import vgnsl_plugin\nvgnsl_plugin.load_parser('phrases_en')")
+    systems = {name.split(".")[2] for name in modules if name.startswith("vgnsl_plugin.systems.")}
+    assert systems == {"syntax"}
 
 
 def test_no_test_file_imports_another():
