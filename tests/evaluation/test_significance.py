@@ -11,7 +11,7 @@ from vgnsl_plugin import load_parser, read_trees
 from vgnsl_plugin.cli import main
 from vgnsl_plugin.evaluation import significance
 from vgnsl_plugin.evaluation.brackets import score_trees
-from vgnsl_plugin.evaluation.significance import compare_parses, compare_runs
+from vgnsl_plugin.evaluation.significance import bootstrap, compare, compare_parses, compare_runs
 
 
 def simulate(draw, sentences, accuracies):
@@ -113,3 +113,21 @@ def test_vgnsl_score_compares_two_files(tmp_path, capsys, convention):
     assert main(["score", *files]) == main(["score", files[0], "-", "-"]) == 1
     errors = capsys.readouterr().err
     assert "right_punct: holds 1 trees" in errors and "only one of the files" in errors
+
+
+def test_several_scores_of_any_statistics_get_scipys_intervals():
+    draw = np.random.default_rng(2)
+    a = np.column_stack([draw.random(150), draw.integers(0, 3, 150), np.ones(150)])
+    b = a + np.column_stack([draw.normal(0.02, 0.1, 150), np.zeros((150, 2))])
+
+    def means(sums):
+        return sums[..., :2] / sums[..., 2:]
+
+    for column, found in enumerate(bootstrap(a, means)):
+        expected = stats.bootstrap([a[:, column]], np.mean, method="percentile", rng=1)
+        assert found == pytest.approx(
+            (a[:, column].mean(), *expected.confidence_interval), abs=0.01
+        )
+    moved, same = compare(a, b, means, resamples=4100)
+    assert moved.p_value == pytest.approx(stats.ttest_rel(a[:, 0], b[:, 0]).pvalue, abs=0.02)
+    assert same == (0, 0, 0, 1)

@@ -1,19 +1,33 @@
-"""Whether two systems' corpus F1 really differs: 95% intervals and p-values, in points of F1.
+"""95% intervals for corpus scores, and p-values for the difference between two systems.
 
-A system is given by its counts, of shape (sentences, 2). For each sentence they hold twice the
-matched spans, and the gold plus the predicted spans, as `BracketScorer.add` returns them.
+A system is given by its statistics, of shape (items, statistics), and its score is a function of
+their sums. For bracket F1, a sentence's statistics are its counts as `BracketScorer.add` returns
+them: twice the matched spans, and the gold plus the predicted spans.
 """
 
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 RESAMPLES = 10_000
 _RESAMPLES_AT_ONCE = 250
+_CELLS_AT_ONCE = 1 << 24
+
+Score = Callable[[np.ndarray], np.ndarray]
+"""From summed statistics (..., statistics) to one score (...) or to several (..., scores)."""
+
+
+class Interval(NamedTuple):
+    """A corpus score and its 95% interval."""
+
+    score: float
+    low: float
+    high: float
 
 
 class Difference(NamedTuple):
-    """The second system's F1 minus the first's, its 95% interval, and a two-sided p-value."""
+    """The second system's score minus the first's, its 95% interval, and a two-sided p-value."""
 
     difference: float
     low: float
@@ -21,25 +35,56 @@ class Difference(NamedTuple):
     p_value: float
 
 
-def compare_parses(first: np.ndarray, second: np.ndarray, seed: int = 0) -> Difference:
-    """Compare two fixed parsers by their counts on the same sentences.
+def bootstrap(
+    statistics: np.ndarray, score: Score, resamples: int = RESAMPLES, seed: int = 0
+) -> list[Interval]:
+    """Each score of `statistics` (items, statistics), with its percentile bootstrap interval.
 
-    The interval is the percentile one of a paired bootstrap over sentences. The p-value is from
-    a paired permutation test, which swaps the two parses of each sentence at random.
+    >>> bootstrap(np.array([[1, 1], [0, 1]] * 50), lambda sums: sums[..., 0] / sums[..., 1])
+    [Interval(score=0.5, low=0.4, high=0.6)]
     """
-    # Sentences with equal counts are drawn together, so a large corpus takes little longer.
-    kinds, sizes = np.unique(np.hstack([first, second]), axis=0, return_counts=True)
-    kinds, generator = kinds.astype(float), np.random.default_rng(seed)
-    totals, swap = sizes @ kinds, kinds[:, [2, 3, 0, 1]] - kinds
+    kinds, sizes = _kinds(statistics)
+    draws = _draws(sizes, resamples, np.random.default_rng(seed))
+    resampled = np.concatenate([score(drawn @ kinds) for drawn in draws])
+    bounds = np.percentile(resampled, [2.5, 97.5], axis=0)
+    return [Interval(*row) for row in np.column_stack([score(sizes @ kinds), *bounds]).tolist()]
+
+
+def compare(
+    first: np.ndarray, second: np.ndarray, score: Score, resamples: int = RESAMPLES, seed: int = 0
+) -> list[Difference]:
+    """Compare each score of two systems, by their statistics (items, statistics) on the same items.
+
+    The interval is the percentile one of a paired bootstrap over items. The p-value is from a
+    paired permutation test, which swaps the two systems' statistics for each item at random.
+
+    >>> compare(np.zeros((20, 1)), np.ones((20, 1)), lambda sums: sums / 20, resamples=999)
+    [Difference(difference=1.0, low=1.0, high=1.0, p_value=0.001)]
+    """
+    width, generator = first.shape[1], np.random.default_rng(seed)
+    kinds, sizes = _kinds(np.hstack([first, second]))
+    totals, swap = sizes @ kinds, np.roll(kinds, width, axis=1) - kinds
+
+    def gain(sums: np.ndarray) -> np.ndarray:
+        return score(sums[..., width:]) - score(sums[..., :width])
+
     resampled, permuted = [], []
-    for _ in range(RESAMPLES // _RESAMPLES_AT_ONCE):
-        drawn = generator.multinomial(len(first), sizes / len(first), _RESAMPLES_AT_ONCE)
-        resampled.append(_gain(drawn @ kinds))
-        permuted.append(_gain(totals + generator.binomial(sizes, 0.5, drawn.shape) @ swap))
-    difference = float(_gain(totals))
-    as_large = np.count_nonzero(np.abs(permuted) >= abs(difference) - 1e-10)
-    low, high = np.percentile(resampled, [2.5, 97.5]).tolist()
-    return Difference(difference, low, high, (int(as_large) + 1) / (RESAMPLES + 1))
+    for drawn in _draws(sizes, resamples, generator):
+        resampled.append(gain(drawn @ kinds))
+        permuted.append(gain(totals + generator.binomial(sizes, 0.5, drawn.shape) @ swap))
+    as_large = (np.abs(np.concatenate(permuted)) >= np.abs(gain(totals)) - 1e-10).sum(axis=0)
+    bounds = np.percentile(np.concatenate(resampled), [2.5, 97.5], axis=0)
+    table = np.column_stack([gain(totals), *bounds, (as_large + 1) / (resamples + 1)])
+    return [Difference(*row) for row in table.tolist()]
+
+
+def compare_parses(first: np.ndarray, second: np.ndarray, seed: int = 0) -> Difference:
+    """`compare` two fixed parsers' F1, in points, by their counts (sentences, 2).
+
+    >>> compare_parses(np.array([[2, 4]] * 30), np.array([[3, 4]] * 30)).difference
+    25.0
+    """
+    return compare(first, second, _f1, seed=seed)[0]
 
 
 def compare_runs(first: np.ndarray, second: np.ndarray, same_runs: bool = False) -> Difference:
@@ -71,9 +116,19 @@ def _f1(totals: np.ndarray) -> np.ndarray:
     return 100 * totals[..., 0] / np.maximum(totals[..., 1], 1)
 
 
-def _gain(totals: np.ndarray) -> np.ndarray:
-    """The second F1 minus the first, from both systems' summed counts side by side."""
-    return _f1(totals[..., 2:]) - _f1(totals[..., :2])
+def _kinds(statistics: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct rows and how often each occurs. Equal items are drawn together, for speed."""
+    kinds, sizes = np.unique(statistics, axis=0, return_counts=True)
+    return kinds.astype(float), sizes
+
+
+def _draws(
+    sizes: np.ndarray, resamples: int, generator: np.random.Generator
+) -> Iterator[np.ndarray]:
+    """How often each resample draws each kind, in blocks of shape (some resamples, kinds)."""
+    block = min(_RESAMPLES_AT_ONCE, max(1, _CELLS_AT_ONCE // len(sizes)))
+    for start in range(0, resamples, block):
+        yield generator.multinomial(sizes.sum(), sizes / sizes.sum(), min(block, resamples - start))
 
 
 def _influence(counts: np.ndarray) -> np.ndarray:
