@@ -1,0 +1,1 @@
+"""Scores for captions: `match`, SPICE and CHAIR."""
