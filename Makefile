@@ -11,7 +11,7 @@ GOLD := fixtures/demo/dev_trees.txt
 # AllenNLP would compile it again, for 20 s.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint install lock
+.PHONY: demo test lint docs install lock
 
 demo: $(READY)
 	ALLENNLP_LOG_LEVEL=WARNING PYTHONWARNINGS=ignore::FutureWarning \
@@ -33,6 +33,13 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# The pages are gathered in the repository's layout, so that one link works in both places.
+docs: $(READY)
+	rm -rf build/pages && mkdir -p build/pages
+	tar -cf - *.md LICENSE docs vgnsl_plugin/bundled/*/MODEL_CARD.md | tar -xf - -C build/pages
+	$(BIN)/mkdocs build --strict
+	@echo "To read it: $(BIN)/python -m http.server --bind 127.0.0.1 --directory site"
 
 install: $(READY)
 

@@ -61,7 +61,7 @@ setup(
     packages=[*find_packages(include=["vgnsl_plugin*"]), *DATA_FOLDERS],
     package_dir=DATA_FOLDERS,
     package_data={
-        "vgnsl_plugin": ["py.typed", "bundled/*/*"],
+        "vgnsl_plugin": ["py.typed", "bundled/*/*", "**/*.txt"],
         "vgnsl_plugin.training_configs": ["**/*.jsonnet", "**/*.libsonnet"],
         "vgnsl_plugin.fixtures.demo": ["*"],
     },
@@ -73,6 +73,8 @@ setup(
         "dev": [
             "build",
             "hypothesis",
+            "mkdocs<2",
+            "mkdocs-material",
             "mypy",
             "nltk",
             "pytest",

@@ -9,6 +9,7 @@ it, if it names DATA, or if it installs something.
 
 import doctest
 import importlib
+import inspect
 import logging
 import os
 import pkgutil
@@ -28,6 +29,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 BLOCK = re.compile(r"(<!-- not run: [^\n]*-->\s*)?^ *```(\w*)\n(.*?)^ *```$", re.M | re.S)
 NOT_RUN = re.compile(r"\bDATA\b|^(\$ )?(pip|make|git|python3? -m (pip|venv)) ", re.M)
 QUOTED = re.compile(r"'[^']*'|\"[^\"$`]*\"")
+NOT_IMPORTABLE = {"vgnsl_plugin.scorer.v1", "vgnsl_plugin.components.Name"}
 DOCTEST_FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
@@ -166,7 +168,7 @@ def test_the_public_interface_is_listed():
 
     api = (ROOT / "docs/api.md").read_text("utf-8")
     listed = set(re.findall(r"`(vgnsl_plugin\.[\w.]+)", api))
-    listed -= {"vgnsl_plugin.scorer.v1", "vgnsl_plugin.components.Name"}
+    listed -= NOT_IMPORTABLE
     assert all(callable(pkgutil.resolve_name(name)) for name in listed)
     used = {f"vgnsl_plugin.{name}" for name in vgnsl_plugin.__all__}
     for page in PAGES:
@@ -181,12 +183,24 @@ def test_the_public_interface_is_listed():
     assert [name for name in names if f"`{name}`" not in api] == []
 
 
+def test_every_public_function_names_its_arguments_and_has_an_example():
+    api = (ROOT / "docs/api.md").read_text("utf-8")
+    listed = set(re.findall(r"`(vgnsl_plugin\.[\w.]+)", api)) - NOT_IMPORTABLE
+    lacking = []
+    for name in sorted(listed):
+        if inspect.isfunction(function := pkgutil.resolve_name(name)):
+            wanted = [*inspect.signature(function).parameters, ">>> "]
+            lacking += [(name, part) for part in wanted if part not in function.__doc__]
+    assert lacking == []
+
+
 @pytest.mark.parametrize(
     "path",
     [path for path in sorted(ROOT.glob("vgnsl_plugin/**/*.py")) if b">>> " in path.read_bytes()],
     ids=lambda path: path.stem,
 )
-def test_docstrings(path):
+def test_docstrings(path, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # examples may write files
     module = importlib.import_module(".".join(path.relative_to(ROOT).with_suffix("").parts))
     failed, attempted = doctest.testmod(module, optionflags=doctest.ELLIPSIS)
     assert attempted and not failed

@@ -32,7 +32,13 @@ class PhraseScore(NamedTuple):
 
 
 class Parser(ABC):
-    """A parser. Get one from `load_parser`."""
+    """A parser. Get one from `load_parser`, or subclass this with `parse` and the two states.
+
+    >>> from vgnsl_plugin import load_parser
+    >>> parser = load_parser("grammar_coco")
+    >>> parser.kind, parser.language, parser.knows("dog"), parser.concreteness("blorft")
+    ('grammar', 'en', True, None)
+    """
 
     kind: ClassVar[str]
     """Names the class in stored models."""
@@ -44,12 +50,35 @@ class Parser(ABC):
 
     @abstractmethod
     def parse(self, sentences: Sequence[Sequence[str]]) -> list[Tree]:
-        """A tree for each list of tokens: binary unless labelled, and independent of the batch."""
+        """Parse a batch. A sentence's tree does not depend on the others.
+
+        Args:
+            sentences: a list of tokens for each sentence.
+
+        Returns:
+            A tree for each sentence, which is binary unless the model is labelled.
+
+        >>> from vgnsl_plugin import load_parser
+        >>> load_parser("left").parse([["a", "cat", "sleeps"]])[0].spans
+        [(0, 3), (0, 2)]
+        """
 
     def parse_constrained(
         self, sentences: Sequence[Sequence[str]], spans: Sequence[Sequence[Span]]
     ) -> list[Tree]:
-        """The best trees in which each sentence's `spans`, which must not cross, are phrases."""
+        """Parse a batch in which some phrases are known.
+
+        Args:
+            sentences: a list of tokens for each sentence.
+            spans: for each sentence, half-open spans that don't cross each other.
+
+        Returns:
+            For each sentence, the best tree that has those spans as phrases.
+
+        >>> from vgnsl_plugin import load_parser
+        >>> load_parser().parse_constrained([["a", "cat", "sleeps"]], [[(1, 3)]])[0].spans
+        [(0, 3), (1, 3)]
+        """
         raise InputError(
             f"the {self.kind} model", "can't be given spans; use a grammar or a labelled model"
         )
@@ -74,7 +103,20 @@ class Parser(ABC):
         return None
 
     def ground(self, tokens: Sequence[str], image: Sequence[float]) -> list[PhraseScore]:
-        """Each phrase and word of the caption's tree, scored against the image's features."""
+        """Score a caption's phrases against an image. Only VG-NSL can.
+
+        Args:
+            tokens: the caption.
+            image: (features,), from the encoder that the model was trained with.
+
+        Returns:
+            The span, similarity and concreteness of each phrase and word of the caption's tree.
+
+        >>> from vgnsl_plugin import load_parser
+        >>> scores = load_parser("vgnsl_hi").ground(["a", "cat"], [0.5] * 2048)
+        >>> sorted((score.start, score.end) for score in scores)
+        [(0, 1), (0, 2), (1, 2)]
+        """
         raise InputError(
             f"the {self.kind} model", "can't score images; use a VG-NSL model, such as vgnsl_hi"
         )

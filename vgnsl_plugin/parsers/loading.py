@@ -21,9 +21,14 @@ def bundled_names() -> list[str]:
 def load_parser(model: str | os.PathLike[str] | None = None, language: str = "en") -> Parser:
     """Load a parser, without AllenNLP and without the network.
 
-    `model` is a `model.tar.gz`, a training folder, the name of a bundled model, or `left`,
-    `right`, `right_punct` or `random`. Without it, `language` chooses the bundled grammar:
-    `grammar_de`, `grammar_fr`, or else `grammar_coco`. For a file called `left`, write `./left`.
+    Args:
+        model: a `model.tar.gz`, a training folder, the name of a bundled model, or `left`,
+            `right`, `right_punct` or `random`. For a file called `left`, write `./left`.
+        language: if there is no `model`, this chooses the bundled grammar: `grammar_de` for
+            "de", `grammar_fr` for "fr", and otherwise `grammar_coco`.
+
+    Returns:
+        The parser. A model that is missing or damaged raises `InputError`.
 
     >>> print(load_parser("right").parse([["a", "cat", "sleeps"]])[0])
     (X (XX a) (X (XX cat) (XX sleeps)))

@@ -92,7 +92,18 @@ def from_files(files: dict[str, bytes], source: PathLike) -> Parser:
 
 
 def save_parser(parser: Parser, path: PathLike, half: bool = False) -> None:
-    """Write a folder, or an archive if `path` ends in `.tar.gz`. `half` stores float16."""
+    """Write a folder, or an archive if `path` ends in `.tar.gz`. It returns nothing.
+
+    Args:
+        parser: any parser with a registered kind.
+        path: the folder or archive to write, which `load_parser` then opens.
+        half: store the weights as float16, in half the space.
+
+    >>> from vgnsl_plugin import load_parser
+    >>> save_parser(load_parser("grammar_coco"), "copy", half=True)
+    >>> load_parser("copy").kind
+    'grammar'
+    """
     target = Path(path)
     files = to_files(parser, half)
     if not target.name.endswith(".tar.gz"):

@@ -2,7 +2,19 @@
 
 
 def register_extensions(prefix: str = "") -> None:
-    """Set up `Span._.parse_string` and the rest, to read stored docs without the component."""
+    """Set up `Span._.parse_string` and the rest, to read stored docs without the component.
+
+    Args:
+        prefix: the `prefix` of the component that parsed the docs.
+
+    Returns:
+        Nothing. The attributes are registered with spaCy, for the whole process.
+
+    >>> from spacy.tokens import Span
+    >>> register_extensions(prefix="stored_")
+    >>> Span.has_extension("stored_parse_string")
+    True
+    """
     from vgnsl_plugin.pipeline import extensions
 
     extensions.register(prefix)

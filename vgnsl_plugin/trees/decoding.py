@@ -23,7 +23,17 @@ def from_gap_order(length: int, gaps: Iterable[int]) -> list[Span]:
 
 
 def from_distances(distances: Sequence[float]) -> list[Span]:
-    """Algorithm 1 of the paper: split at the largest distance, the leftmost among equals."""
+    """Algorithm 1 of the paper: split at the largest distance, the leftmost among equals.
+
+    Args:
+        distances: (tokens - 1,), the syntactic distance between each token and the next.
+
+    Returns:
+        The half-open spans of the binary tree, parents first.
+
+    >>> from_distances([0.1, 0.9, 0.3])
+    [(0, 4), (0, 2), (2, 4)]
+    """
     gaps = sorted(range(len(distances)), key=lambda gap: (distances[gap], -gap))
     return from_gap_order(len(distances) + 1, gaps)
 

@@ -41,8 +41,16 @@ def to_svg(
 ) -> str:
     """The tree as an SVG document, with phrases shaded by confidence if it has any.
 
-    `concreteness`, a value or None for each token, shades the words. With `gold`, both trees
-    are drawn, and the phrases that only one has are marked.
+    Args:
+        tree: the tree to draw.
+        concreteness: a value or None for each token, which shades the words.
+        gold: a second tree to draw above it. The phrases that only one tree has are marked.
+
+    Returns:
+        The text of the document.
+
+    >>> to_svg(Tree.from_spans(["a", "cat"], []))
+    '<svg ...>cat<...'
     """
     return picture(tree, concreteness, gold).to_svg()
 

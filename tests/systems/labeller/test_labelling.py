@@ -283,18 +283,24 @@ def test_a_sentence_parses_the_same_in_any_batch_and_as_arrays(model):
         ("Dogs chase a ball .", {"Dogs": "NP", "a ball": "NP"}),
         ("A red car .", {"A red car": "NP"}),
         (
-            "a cat wearing sunglasses , studio lighting , 8k",
-            {"a cat wearing sunglasses": "NP", "studio lighting": "NP", "8k": "NP"},
+            "a goose wearing mittens , muted pastels , 64k",
+            {"a goose wearing mittens": "NP", "muted pastels": "NP", "64k": "NP"},
         ),
-        ("a man holding a red , white and blue flag", {"a red , white and blue flag": "NP"}),
-        ("a red , white and blue flag , bokeh", {"a red , white and blue flag": "NP"}),
-        ("a girl ( left ) on a swing", {"( left )": "PRN", "a girl": "NP", "on a swing": "PP"}),
+        ("a boy lifting a pink , grey and tan kite", {"a pink , grey and tan kite": "NP"}),
+        ("a pink , grey and tan kite , bokeh", {"a pink , grey and tan kite": "NP"}),
+        ("a monk ( rear ) on a ferry", {"( rear )": "PRN", "a monk": "NP", "on a ferry": "PP"}),
         ("a yuong wmoan riding a blorft", {"a yuong wmoan": "NP", "riding a blorft": "VP"}),
         ("A dog is barking . The sky is grey .", {"A dog is barking .": "S", "The sky": "NP"}),
     ],
 )
 def test_phrases_en_on_what_people_type(english, text, expected):
+    assert text not in example_texts()
     assert expected.items() <= phrases_of(english, text).items()
+
+
+def example_texts():
+    paths = TAG_TREES.parent.glob("*_trees.txt")
+    return {" ".join(tree.tokens) for path in paths for tree in read_trees(path)}
 
 
 def test_a_caption_stays_a_phrase_before_tags_that_no_example_had(english):

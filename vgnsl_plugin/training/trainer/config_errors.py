@@ -1,6 +1,7 @@
 """Errors for a bad config value, which name its key and what that allows.
 
 AllenNLP's messages lack the key's path, so it is read from the frames of its `from_params`.
+Those frames won't change, because 2.10.1 is AllenNLP's last release and the only one we support.
 """
 
 import re
