@@ -114,7 +114,7 @@ def test_tables_as_people_write_them(tmp_path, text):
     assert entries(tmp_path, text) == [("1.jpg", "A dog, running"), ("2.jpg", "A cat")]
 
 
-@pytest.mark.parametrize("name", ["1000268201_693b08cb0e", "COCO_val_0042#1", "my goat.JPG"])
+@pytest.mark.parametrize("name", ["1000268201_693b08cb0e", "COCO_val_0042#1", "goat.JPG"])
 def test_other_spellings_of_a_name(tmp_path, name):
     assert entries(tmp_path, f"{name} 2 goats\n") == [(name.partition("#")[0], "2 goats")]
 

@@ -9,10 +9,10 @@ import json
 import re
 import sys
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import accumulate, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -90,7 +90,6 @@ def run(arguments: argparse.Namespace) -> None:
 def _parsed(parser: Parser, arguments: argparse.Namespace) -> Iterator[_Record]:
     from vgnsl_plugin.corpora.formats import stream_batches
     from vgnsl_plugin.tables.writers import as_json
-    from vgnsl_plugin.text.offsets import split_with_offsets
 
     source, batch = source_of(arguments.file, arguments), None
     language = language_for(parser, arguments.language)
@@ -100,8 +99,7 @@ def _parsed(parser: Parser, arguments: argparse.Namespace) -> Iterator[_Record]:
     else:
         import_libraries(arguments, language)
     for batch in stream_batches(source):
-        words, starts, ends = split_with_offsets([caption.text for caption in batch], split)
-        offsets = zip(starts.tolist(), ends.tolist())
+        words, offsets = _words([caption.text for caption in batch], split)
         golds = [caption.tree if arguments.gold else None for caption in batch]
         sentences = [gold.tokens if gold else tokens for gold, tokens in zip(golds, words)]
         parser.check_language(sentences)
@@ -117,6 +115,21 @@ def _parsed(parser: Parser, arguments: argparse.Namespace) -> Iterator[_Record]:
         sys.stdout.flush()  # the next batch may be long in coming
     if not batch and source.file.format != "lines":
         raise InputError(arguments.file, "holds no captions; --input-format lines reads any text")
+
+
+def _words(
+    texts: list[str], split: Callable[[str], list[str]]
+) -> tuple[list[list[str]], Iterator[tuple[int, int]]]:
+    """Each text's words without escapes, and every word's offsets in its text as written."""
+    from vgnsl_plugin.text.escapes import unescape, unescape_with_origins
+    from vgnsl_plugin.text.offsets import split_with_offsets
+
+    words, starts, ends = split_with_offsets([*map(unescape, texts)], split)
+    for text, tokens, last in zip(texts, words, accumulate(map(len, words))):
+        if "&" in text:
+            own, origins = slice(last - len(tokens), last), unescape_with_origins(text)[1]
+            starts[own], ends[own] = origins[0][starts[own]], origins[1][ends[own] - 1]
+    return words, zip(starts.tolist(), ends.tolist())
 
 
 def _shaded(

@@ -3,12 +3,16 @@
 import argparse
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from vgnsl_plugin.cli.caption_options import add_source_options, source_of, whole_number
 from vgnsl_plugin.parsers.base import Parser
+
+if TYPE_CHECKING:
+    from vgnsl_plugin.corpora.captions import Caption
+    from vgnsl_plugin.corpora.formats.source import Source
 
 
 def add_table_options(parser: argparse.ArgumentParser, images: bool = False) -> None:
@@ -27,10 +31,13 @@ def write_table(
     noun: str,
     parser: Parser | None = None,
     batch_size: int = 2048,
+    source: "Source | None" = None,
+    batches: "Iterable[list[Caption]] | None" = None,
 ) -> None:
     """Run `tables.converting.convert`, show its progress and report how many `noun` it wrote.
 
-    With `parser`, text that is not in its language gets one warning.
+    With `parser`, text that is not in its language gets one warning. A caller that has already
+    read the captions gives their `source` and `batches`.
     """
     from tqdm import tqdm
 
@@ -44,16 +51,20 @@ def write_table(
     pause = 0.5 if sys.stderr.isatty() else 30  # a log gets few lines
     bar = tqdm(unit=" captions", unit_scale=True, delay=2, mininterval=pause, leave=False)
     options = {"jobs": arguments.jobs, "batch_size": batch_size, "on_batch": on_batch}
-    source = source_of(arguments.file, arguments)
+    source = source or source_of(arguments.file, arguments)
     # A scheduler's SIGTERM unwinds as Ctrl-C does, which removes the unfinished output.
     handler = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        counts = convert(source, Path(arguments.output), schema, compute, **options)
+        counts = convert(
+            source, Path(arguments.output), schema, compute, batches=batches, **options
+        )
     finally:
         signal.signal(signal.SIGTERM, handler)
         bar.close()
     print(
         f"{arguments.output}: {noun} {counts.rows:,}, captions {counts.captions:,}, "
         f"null or empty {counts.empty:,}",
+        *(f"left out {note.partition(': ')[0]}" for note in counts.left_out),
+        sep="; ",
         file=sys.stderr,
     )

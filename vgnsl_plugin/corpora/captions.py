@@ -57,6 +57,10 @@ class CaptionFile:
     """How the captions were paired with features, in words."""
     id_type: Any = None
     """The Arrow type of a Parquet table's ids."""
+    columns: list[str] | None = None
+    """The columns that the first rows settled."""
+    json_values: int = 0
+    """How many are held, counted as for `limits.MAX_JSON_VALUES`."""
 
     @property
     def has_names(self) -> bool:
@@ -70,9 +74,9 @@ class CaptionFile:
 
     def skip(self, reason: str, items: Sequence[object]) -> None:
         """Count and report things that are left out."""
-        if items:
-            self.skipped.append(f"{reason} ({len(items):,}): {sample(items)}")
-            logger.warning("%s: left out %s", self.path, self.skipped[-1])
+        if items and (note := f"{reason} ({len(items):,}): {sample(items)}") not in self.skipped:
+            self.skipped.append(note)
+            logger.warning("%s: left out %s", self.path, note)
 
     def divide_among(self, count: int) -> int:
         """How many consecutive captions each of `count` images has; 0 if they don't divide."""

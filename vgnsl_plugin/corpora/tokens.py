@@ -9,6 +9,7 @@ from tqdm import tqdm
 
 from vgnsl_plugin.corpora.captions import Caption, CaptionFile, sample
 from vgnsl_plugin.files import InputError, limits
+from vgnsl_plugin.text.escapes import unescape
 from vgnsl_plugin.text.tokenizer import tokenize
 from vgnsl_plugin.text.words import normalise
 
@@ -17,17 +18,6 @@ logger = logging.getLogger(__name__)
 _ATTACHED = re.compile(r"[^\s.!?][.!?]\s*$|\w[,;](\s|$)|\w['’]s\b|\w[。，、]")
 _DETACHED = re.compile(r"\s[.!?,;。，、](\s|$)|\s['’]s\b")
 _UNSPACED_LANGUAGES = ("zh", "ja", "th")
-_MOSES_ESCAPES = {
-    "&apos;": "'",
-    "&quot;": '"',
-    "&amp;": "&",
-    "&lt;": "<",
-    "&gt;": ">",
-    "&#91;": "[",
-    "&#93;": "]",
-    "&#124;": "|",
-}
-_ESCAPE = re.compile("|".join(_MOSES_ESCAPES))
 
 
 def looks_tokenized(captions: list[Caption], language: str) -> bool:
@@ -69,6 +59,5 @@ def letters_of(text: str) -> str:
 
 
 def _cleaned(text: str) -> str:
-    if "&" in text:
-        text = _ESCAPE.sub(lambda match: _MOSES_ESCAPES[match[0]], text)
+    text = unescape(text)
     return text if text.isascii() else unicodedata.normalize("NFC", text.replace("\ufeff", ""))

@@ -9,8 +9,16 @@ MAX_TREE_DEPTH = 30_000
 MAX_LINE_LENGTH = 1_000_000
 """In characters. A JSON document is exempt, since it is usually one line."""
 
-MAX_TEXT_LENGTH = 1 << 30
+MAX_TEXT_LENGTH = 1 << 31
 """In characters, of a file that is read whole. Streams have no such limit."""
+
+MAX_EXPANSION = 200
+"""Such a file's characters for each stored byte, after 2**25. Real text has about 10."""
+
+MAX_JSON_VALUES = 1 << 23
+"""Besides one for every 8 characters. A value takes about 100 bytes, however short its text."""
+
+MAX_JSON_DEPTH = 100
 
 MAX_MEMBER_SIZE = 1 << 24
 """In bytes, of a text or JSON file in a tar shard."""

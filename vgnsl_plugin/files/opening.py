@@ -20,13 +20,18 @@ ZIP_START = b"PK\3\4"
 
 # By content, because a pipe has no extension.
 _COMPRESSIONS: dict[bytes, Any] = {b"\x1f\x8b": gzip, rb"BZh\d(1AY|\x17rE)": bz2, b"\xfd7zXZ": lzma}
+_ARROW_CODECS = {b"\x28\xb5\x2f\xfd": "zstd", b"\x04\x22\x4d\x18": "lz4"}
 
 
 def decompressed(file: Any) -> AbstractContextManager[Any]:
-    """A buffered file's bytes, through gzip, bzip2 or xz if they start like that."""
+    """A buffered file's bytes, decompressed if they start as compressed bytes do."""
     for start, module in _COMPRESSIONS.items():
         if re.match(start, file.peek(10)):
             return module.open(file)
+    if codec := _ARROW_CODECS.get(file.peek(4)[:4]):
+        from pyarrow import CompressedInputStream
+
+        return io.BufferedReader(CompressedInputStream(file, codec))
     return nullcontext(file)
 
 

@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import os
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
@@ -56,7 +57,7 @@ def decoded(
                 line += text.count("\n", 0, text.index("\0"))
                 raise InputError(source, f"has a NUL character; {_ADVICE}", line)
             is_json = not limit and text.lstrip().startswith(("{", "["))  # often one long line
-            limit = limit or (limits.MAX_TEXT_LENGTH if is_json else limits.MAX_LINE_LENGTH)
+            limit = limit or (_most_text(source) if is_json else limits.MAX_LINE_LENGTH)
             if sum(map(len, partial)) + len(re.split("[\r\n]", text, maxsplit=1)[0]) > limit:
                 cause = f"the line is longer than the limit of {limit:,} characters"
                 raise InputError(source, cause, line)
@@ -78,13 +79,17 @@ def decoded(
 
 def joined(pieces: Iterable[str], source: PathLike) -> str:
     """The pieces of a file as one string, unless it would pass the limit."""
-    kept, size = [], 0
+    kept, size, limit = [], 0, _most_text(source)
     for piece in pieces:
         kept.append(piece)
-        if (size := size + len(piece)) > limits.MAX_TEXT_LENGTH:
-            cause = f"holds more than the limit of {limits.MAX_TEXT_LENGTH:,} characters"
-            raise InputError(source, cause)
+        if (size := size + len(piece)) > limit:
+            raise InputError(source, f"holds more than the limit of {limit:,} characters")
     return "".join(kept)
+
+
+def _most_text(path: PathLike) -> int:
+    size = os.path.getsize(path) if os.path.isfile(path) else limits.MAX_TEXT_LENGTH
+    return min(limits.MAX_TEXT_LENGTH, (1 << 25) + limits.MAX_EXPANSION * size)
 
 
 def tidy(text: str) -> str:

@@ -3,11 +3,11 @@
 import os
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -25,11 +25,19 @@ from vgnsl_plugin.workers import parallel_map
 
 @dataclass
 class Counts:
-    """The `rows` written, and the `captions` read, of which `empty` are null or blank."""
+    """The `rows` written, and the `captions` read, of which `empty` are null or blank.
+
+    `left_out` has the reader's notes on what might hold captions and was not read.
+    """
 
     rows: int = 0
     captions: int = 0
     empty: int = 0
+    left_out: list[str] = field(default_factory=list)
+
+
+class _LateItems(InputError):
+    """A row holds several captions, and the table was begun without the column `item`."""
 
 
 def convert(
@@ -41,22 +49,53 @@ def convert(
     jobs: int = 1,
     batch_size: int = 2048,
     on_batch: Callable[[list[str]], Any] = len,
+    batches: Iterable[list[Caption]] | None = None,
 ) -> Counts:
     """Write the rows that `compute` finds in the captions. A failure leaves `output` as it was.
 
     `compute(texts)`, or `compute(texts, images)` if the source `needs_images`, returns the columns
     of `schema` and a column `id` of indices into `texts`; see `writers`. It runs in `jobs`
-    processes. `on_batch(texts)` runs in this one.
+    processes. `on_batch(texts)` runs in this one. `batches` are the source's captions, if the
+    caller has read them. If a row of several captions first comes late, the work starts again.
     """
-    _check_output(source, output)
+    check_output(source, output)
+    run = partial(_write, output, schema, compute, jobs, on_batch)
+    if batches is not None:
+        batches = list(batches)
+        return run(source, iter(batches), any(map(_has_items, batches)))
+    again = replace(source, row_numbers=count(1))
+    try:
+        return run(source, caption_batches(source, batch_size), False)
+    except _LateItems:
+        if source.is_pipe or output.is_fifo():
+            raise
+    return run(again, caption_batches(again, batch_size), True)
+
+
+def _has_items(batch: list[Caption]) -> bool:
+    return any(caption.item is not None for caption in batch)
+
+
+def _write(
+    output: Path,
+    schema: Schema,
+    compute: Callable[..., Columns],
+    jobs: int,
+    on_batch: Callable[[list[str]], Any],
+    source: Source,
+    batches: Iterator[list[Caption]],
+    has_items: bool,
+) -> Counts:
     encode, write = FORMATS[output.suffix.lower()]
-    batches = _batches(source, batch_size)
-    first, counts = next(batches, []), Counts()
-    if has_items := any(caption.item is not None for caption in first):
+    first, counts = next(batches, []), Counts(left_out=source.file.skipped)
+    if has_items := has_items or _has_items(first):
         schema = {"item": int} | schema
 
     def tasks() -> Iterator[tuple[Any, ...]]:
         for batch in filter(None, chain([first], batches)):
+            if not has_items and (late := next((c for c in batch if c.item), None)):
+                cause = "holds several captions, unlike the first rows; give a file, not a pipe"
+                raise _LateItems(source.path, cause, late.line)
             texts = [caption.text for caption in batch]
             counts.captions += len(texts)
             counts.empty += len(texts) - sum(map(bool, map(str.strip, texts)))
@@ -92,22 +131,23 @@ def _process(
     return encode(columns, ids), len(columns["id"])
 
 
-def _batches(source: Source, size: int) -> Iterator[list[Caption]]:
+def caption_batches(source: Source, size: int) -> Iterator[list[Caption]]:
+    """The captions in lists of up to `size`, with the images of any `X_ids.txt` if needed."""
     if source.needs_images and source.path.is_file() and beside(source.path, "ids.txt"):
         captions = read_captions(source).captions  # the ids are shared out by the captions' count
         return (captions[start : start + size] for start in range(0, len(captions), size))
     return stream_batches(source, size)
 
 
-def _check_output(source: Source, output: Path) -> None:
+def check_output(source: Source, output: Path, suffixes: Collection[str] = FORMATS) -> None:
     """Refuse now what would otherwise fail, or destroy the input, after all the work."""
-    if output.suffix.lower() not in FORMATS:
-        raise InputError(output, f"the output's name must end in one of {', '.join(FORMATS)}")
+    if output.suffix.lower() not in suffixes:
+        raise InputError(output, f"the output's name must end in one of {', '.join(suffixes)}")
     if output.is_dir():
         raise InputError(output, "is a folder")
     if not output.parent.is_dir():
         raise InputError(output, f"there is no folder {output.parent}")
-    is_input = output.suffix == ".parquet" or output.name in folders.METADATA
+    is_input = output.suffix.lower() == ".parquet" or output.name in folders.METADATA
     is_input &= output.resolve().is_relative_to(source.path.resolve())
     with suppress(OSError, InputError):
         if source.is_pipe and output.is_file() and source.format != "tar":  # as from `cat`

@@ -14,7 +14,7 @@ logger = logging.getLogger(__name__)
 
 _JSON_RECORD = re.compile(r'\s*[\[{][\s\[{]*("|$)')
 _FUNCTION_TAGS = re.compile(r"(?<=.)[-=].*")
-_ID_OR_DIVIDER = re.compile(r"\d|^\W+$")
+_DIVIDER = re.compile(r"[-=*_~#+]{2,}")
 _NOT_SPEECH = ("ID", "CODE", "METADATA")
 _TRACE = re.compile(r"\*(\S*\*)?(-\w+)*|0")
 _NAMED_TRACE = re.compile(r"\*(con|pro|exp|arb|T|ICH|EXP|RNR|PRO)\*")
@@ -58,9 +58,18 @@ def _read_brackets(raws: Iterator[RawTree], source: PathLike) -> Iterator[tuple[
     if 0 < 10 * len(untagged) < len(sample):
         message = "%s, line %d: a word has no tag of its own, so the file's tags count as phrases"
         logger.warning(message, source, untagged[0])
+    is_id = [_is_lone_word(raw) and any(map(str.isdigit, raw.words[0])) for raw in window]
+    after = zip([False, *is_id], window)
+    expects_id = has_ids = all(follows for follows, raw in after if not _is_lone_word(raw))
     for raw in chain(window, raws):
         if labelled and _is_lone_word(raw):
-            if _ID_OR_DIVIDER.search(raw.words[0]):
+            if _DIVIDER.fullmatch(word := raw.words[0]):
+                continue
+            if any(map(str.isdigit, word)):
+                if not expects_id:
+                    cause = f"{word!r} may be an id or a sentence; delete it, or give it brackets"
+                    raise InputError(source, cause, raw.line)
+                expects_id = False
                 continue
             if raw.line < sample[0].line:
                 logger.warning("%s, line %d: %r is taken for a title", source, raw.line, *raw.words)
@@ -72,6 +81,7 @@ def _read_brackets(raws: Iterator[RawTree], source: PathLike) -> Iterator[tuple[
             for label in filter(None, (node.label for node in raw.nodes)):
                 cause = f"{label!r} could be a label or a word; put a space after '(' before a word"
                 raise InputError(source, f"malformed tree: {cause}", raw.line)
+        expects_id = has_ids
         has_tags = tagged and _is_tagged(raw)
         if tagged and not has_tags and not _is_lone_word(raw):
             message = "%s, line %d: a word has no tag of its own, so this tree's count as phrases"

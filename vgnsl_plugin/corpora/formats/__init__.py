@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from vgnsl_plugin.corpora.captions import Caption, CaptionFile
 from vgnsl_plugin.corpora.formats import documents, folders, lines, multi30k, shards, tables
-from vgnsl_plugin.corpora.formats.source import Source
+from vgnsl_plugin.corpora.formats.source import Source, format_by_name
 from vgnsl_plugin.corpora.names import beside, clean_name, read_names
 from vgnsl_plugin.files import InputError
 
@@ -21,21 +21,18 @@ READERS = {
     **dict.fromkeys(["table", "csv", "tsv"], tables.read),
     **dict.fromkeys(["jsonl", "json", "coco", "karpathy", "vcpcfg"], documents.read),
 }
-_BY_EXTENSION = {".csv": "table", ".tsv": "table", ".parquet": "parquet", ".tar": "tar"}
-_BY_EXTENSION |= {".tgz": "tar", ".json": "jsonl", ".jsonl": "jsonl", ".ndjson": "jsonl"}
-_BY_EXTENSION |= {".trees": "trees", ".mrg": "trees", ".ptb": "trees"}
-_COMPRESSED = (".gz", ".gzip", ".bz2", ".xz", ".zip", ".snappy")
 _CHARACTERS_A_BATCH = 1 << 19
 
 
 def stream_captions(source: Source) -> Iterator[Caption]:
     """The captions of a file, a folder or standard input ("-"), one at a time."""
-    if source.format not in (None, *READERS):
+    if source.format not in (None, *READERS, *folders.KINDS * source.path.is_dir()):
         cause = f"there is no format {source.format!r}; choose from {', '.join(READERS)}"
         raise InputError(source.path, cause)
     if source.path.is_dir() and source.format != "multi30k" and not multi30k.holds(source):
         return folders.read(source, stream_captions)
-    source.file.format = source.format or _format_by_name(source) or _format_by_content(source)
+    by_name = "multi30k" if multi30k.holds(source) else format_by_name(source.path.name)
+    source.file.format = source.format or by_name or _format_by_content(source)
     return READERS[source.file.format](source)
 
 
@@ -82,13 +79,6 @@ def read_captions(source: Source) -> CaptionFile:
         for caption, split in zip(file.captions, splits):
             caption.split = split
     return file
-
-
-def _format_by_name(source: Source) -> str | None:
-    if multi30k.holds(source):
-        return "multi30k"
-    suffixes = [s for s in map(str.lower, source.path.suffixes) if s not in _COMPRESSED]
-    return _BY_EXTENSION.get(suffixes[-1]) if suffixes else None
 
 
 def _format_by_content(source: Source) -> str:

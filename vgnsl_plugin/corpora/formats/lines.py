@@ -16,17 +16,19 @@ from vgnsl_plugin.trees.tree_files import stream_trees
 logger = logging.getLogger(__name__)
 
 _TAGGED_PHRASE = re.compile(r"\s*\(.*[A-Z]\S* \([A-Z][^\s,:]* [^\s()]+\)[ )]*(\(.*)?\s*")
-_TREE_START = re.compile(r"\( |\(+[\w=+-]+ \(|\([A-Z]+ [^,]*$")
+_TREE_START = re.compile(r"\( |\(+[\w=+-]+ \(|\((S|X|[A-Z]{2,}) [^,]*$")
 _QUOTED_CELL = re.compile(r'"(?! )(?=.*([,;\t]|""))((?:[^"]|"")*)"\s*')
-# `a.jpg#0`, `a.jpg#enc#0`, `a#0`; or before a space, `a.jpg`, `a.jpg:` or a long number. Editors
-# turn tabs into spaces, and strip the tab before an empty caption.
+# `a.jpg#0`, `a.jpg#enc#0`, `a#0`; or before a space, `a.jpg`, `a.jpg:` or Flickr's `id_secret`.
+# Editors turn tabs into spaces, and strip the tab before an empty caption.
 _NAMED = re.compile(
     rf"""[\s\ufeff]*(?P<name>[^\t]+?\#\d+(?=\t) | [^\s\#,;|"]+(\#[a-z]+)?\#\d+
-    | ((?!\w+://)[^\t,;|"]{{1,200}}?(?i:{EXTENSION}) | (?=[\w-]*\d{{5}})[\w-]+)
+    | ((?!\w+://)[^\t,;|"]{{1,200}}?(?i:{EXTENSION}) | \d{{5,}}_[\da-f]{{10}})
     (?=:?[ ]+[^\s,;|]|\s*$))
     (?::?(?:\t|[ ]+)(?P<text>.*))?""",
     re.VERBOSE,
 )
+_WORDS = re.compile(r".* [^#]*|[^\d.]*#\d+")
+_FIRST_WORD = re.compile(r"\s*(?P<name>\S+)\s+(?P<text>.*)")
 
 
 def read_plain(source: Source) -> Iterator[Caption]:
@@ -42,6 +44,10 @@ def read_plain(source: Source) -> Iterator[Caption]:
 def are_named(head: list[str]) -> bool:
     """Whether most lines are an image's name and a caption, with no header and no third column."""
     entries = [_NAMED.fullmatch(_unquoted(line)[:1000]) for line in head if line.strip()]
+    # Before a space, `The logo.png` and `Room#5` may be a caption's first words.
+    entries = [
+        None if e and _WORDS.fullmatch(e["name"]) and "\t" not in e[0] else e for e in entries
+    ]
     has_header = bool(entries) and not entries[0] and "\t" in "".join(head).lstrip()[:1000]
     texts = [entry["text"] or "" for entry in entries if entry]
     return most(entries) and not has_header and any("\t" not in text.strip() for text in texts)
@@ -56,7 +62,8 @@ def read_named(source: Source) -> Iterator[Caption]:
         for name in read_names(listing, source.encoding)
     }
     for number, line in enumerate(source.lines(), 1):
-        if entry := _NAMED.fullmatch(_unquoted(line.rstrip("\r\n"))):
+        line = _unquoted(line.rstrip("\r\n"))
+        if entry := _NAMED.fullmatch(line) or source.format and _FIRST_WORD.fullmatch(line):
             name = entry["name"]
             split = splits.get(clean_name(name, source.path), "unlisted") if splits else None
             yield Caption(_unquoted(entry["text"] or ""), number, name, split, name)

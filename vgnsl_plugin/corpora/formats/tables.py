@@ -2,12 +2,12 @@
 
 import csv
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator
-from itertools import islice
+from itertools import accumulate, islice
 from typing import NamedTuple
 
-from vgnsl_plugin.corpora.captions import Caption
+from vgnsl_plugin.corpora.captions import Caption, sample
 from vgnsl_plugin.corpora.formats import columns
 from vgnsl_plugin.corpora.formats.columns import CAPTION_KEY, IMAGE_KEY, Record, matching, most
 from vgnsl_plugin.corpora.formats.source import Source
@@ -49,6 +49,7 @@ def are_rows(head: list[str]) -> bool:
 def read(source: Source) -> Iterator[Caption]:
     """The captions of a table. Title lines above its header are left out, and counted."""
     head = source.head()
+    head = head[: max(10, sum(size < 1 << 16 for size in accumulate(map(len, head))))]  # if wide
     if not any(map(str.strip, head)):
         return iter(())
     if head[0].startswith("```"):
@@ -56,14 +57,24 @@ def read(source: Source) -> Iterator[Caption]:
     layout = _header(head, source.named_columns) or _without_header(head, source)
     separator, names, start = layout
     keys = list(map(columns.column_key, names))
-    if repeated := [key for key in keys if keys.count(key) > 1]:
+    if repeated := [key for key, count in Counter(keys).items() if count > 1]:
         raise InputError(source.path, f"has two columns named {repeated[0]!r}", start)
     above = enumerate(head[: max(start - 1, 0)], 1)
     titles = [f"line {number}" for number, line in above if line.strip(f" {separator}")]
+    # A title is narrower than the table, or is set apart from it.
+    widths = [len(row) for row in _split(head[: max(start - 1, 0)], separator)]
+    is_apart = len(names) > 1 and not all(line.strip(f" {separator}") for line in head[:start])
+    if widths and max(widths) >= len(names) and not (is_apart or source.caption_column):
+        cause = (
+            f"may be a header below a title, or a row: {sample(names, 20)}. Give --caption-column"
+        )
+        raise InputError(
+            source.path, f"{cause} the captions' name, or choose the format `lines`", start
+        )
     source.file.skip("title lines above the header", titles)
-    first = [dict(zip(names, row)) for row in _split(head[start:], separator)]
-    chosen = columns.choose_columns([dict.fromkeys(names), *first], source)
-    return columns.captions_of(_records(source, layout, chosen), chosen, source)
+    first = [dict.fromkeys(names), *(dict(zip(names, r)) for r in _split(head[start:], separator))]
+    records = _records(source, layout, columns.choose_columns(first, source))
+    return columns.captions_of(records, first, source)
 
 
 def _header(head: list[str], told: list[str]) -> _Layout | None:
@@ -111,10 +122,8 @@ def _without_header(head: list[str], source: Source) -> _Layout:
     if not (is_data and is_table or (source.caption_column or "").isdecimal()):
         if name := source.caption_column:
             raise InputError(source.path, f"has no header that names a column {name!r}")
-        cause = (
-            "may be a header, a row or a whole caption. Give --caption-column the captions' name"
-        )
-        cause += " if it is a header, or their number if it is a row; or choose the format `lines`"
+        cause = f"may be a header, a row or a whole caption: {sample(first, 20)}. Give"
+        cause += " --caption-column the captions' name or number, or choose the format `lines`"
         raise InputError(source.path, cause, next(n for n, text in enumerate(head, 1) if text))
     # Captions may hold the separator without quotes, so the narrowest row tells the width.
     tight = [line.replace(", ", " ") if "," in line.replace(", ", "") else line for line in head]
@@ -142,7 +151,8 @@ def _records(
     """Each row with its line. If the captions come last, they may hold the separator unquoted."""
     separator, names, _ = layout
     width, open_ended = len(names), chosen.captions == names[-1:]
-    needed = max(names.index(name) for name in [*chosen.captions, *chosen[1:]] if name) + 1
+    places = {name: names.index(name) for name in [*chosen.captions, *chosen[1:]] if name}
+    needed, header = max(places.values()) + 1, set(names)
     for number, line, cells in _rows(source, layout):
         if len(cells) > width and "".join(cells[width:]).strip():
             *before, last = line.split(separator, width - 1)
@@ -163,8 +173,10 @@ def _records(
             if not (is_lost and open_ended and len(cells) == width - 1):
                 raise InputError(source.path, f"has {len(cells)} cells for {width} columns", number)
             cells[-1:] = [first, "".join(rest)]
-        if width == 1 or cells != names:  # joined files repeat the header
-            yield number, dict(zip(names, cells))
+        if width == 1 or cells[0] not in header or {*cells} != header:
+            yield number, {name: cells[place] for name, place in places.items()}
+        elif cells != names:  # joined files repeat the header
+            raise InputError(source.path, "repeats the header in another order", number)
 
 
 def _rows(source: Source, layout: _Layout) -> Iterator[tuple[int, str, list[str]]]:
@@ -190,6 +202,12 @@ def _rows(source: Source, layout: _Layout) -> Iterator[tuple[int, str, list[str]
                 break
             text += line
             if '"' in line and (cells := _cells(text.rstrip("\r\n"), separator)):
+                # Two stray quotes look like one cell, whose lines are all as wide as rows.
+                lines = re.split("[\r\n]+", re.sub(r"([,;]) ", "", text).strip("\r\n"))
+                is_full = [line.count(separator) == width - 1 > 0 for line in lines]
+                if sum(is_full) > 1 if separator in "\t|" else all(is_full) and lines[2:]:
+                    cause = "a quote may open a cell of several lines, or be text in a row"
+                    raise InputError(source.path, f"{cause}; remove it, or save as JSON", number)
                 for _ in range(index + 1):
                     ahead.popleft()
                 return cells
