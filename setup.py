@@ -31,17 +31,20 @@ ALLENNLP_IMPORTS = [
     "termcolor",
     "transformers>=4.49,<4.50",
 ]
-TRAINING = [
-    "matplotlib",
-    "overrides>=7",
+PHOTOS = [
     "pillow>=10.3",
-    "pydantic>=1.8",
-    "scikit-learn>=1.1",
     "scipy",
-    "threadpoolctl",
     "timm>=1.0.16",
     "torch>=2.10",
     "torchvision",
+    "transformers>=4.49",
+]
+TRAINING = [
+    "matplotlib",
+    "overrides>=7",
+    "pydantic>=1.8",
+    "scikit-learn>=1.1",
+    "threadpoolctl",
 ]
 
 # What `vgnsl init` copies.
@@ -53,7 +56,10 @@ DATA_FOLDERS = {
 setup(
     name="vgnsl_plugin",
     version=VERSION,
-    description="Unsupervised constituency parsing learned from images and their captions",
+    description=(
+        "Unsupervised parsing learned from images and their captions (VG-NSL), and a reader of"
+        " captions: their objects, scene graphs, grades and places in the photo"
+    ),
     long_description=(ROOT / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     license="MIT",
@@ -68,7 +74,8 @@ setup(
     include_package_data=False,
     install_requires=PARSING,
     extras_require={
-        "train": [*ALLENNLP_IMPORTS, *TRAINING],
+        "photos": PHOTOS,
+        "train": [*ALLENNLP_IMPORTS, *PHOTOS, *TRAINING],
         "ja": ["sudachipy>=0.6.8", "sudachidict_core"],
         "dev": [
             "build",
@@ -77,6 +84,8 @@ setup(
             "mkdocs-material",
             "mypy",
             "nltk",
+            "pycocoevalcap",
+            "pycocotools",
             "pytest",
             "pytest-xdist",
             "ray[data]",

@@ -18,6 +18,8 @@ from vgnsl_plugin import __version__
 from vgnsl_plugin.files import InputError
 from vgnsl_plugin.trees.layout import visible
 
+_DESCRIPTION = """To learn what captions say, use objects, phrases, graphs, grade and ground.
+The other commands serve parsers, such as VG-NSL, which learns from images and their captions."""
 _SUBCOMMANDS = [
     name
     for _, name, _ in pkgutil.iter_modules(__path__)
@@ -29,9 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. A user's mistake gets a message, no traceback."""
     if argv is None:  # imports and batches make many objects, and little cyclic garbage
         gc.set_threshold(100_000)
-    parser = argparse.ArgumentParser(
-        prog="vgnsl", description="Constituency parsing learned from images and their captions."
-    )
+    parser = argparse.ArgumentParser(prog="vgnsl", description=_DESCRIPTION)
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
     for name in _SUBCOMMANDS:

@@ -101,7 +101,15 @@ class BracketScorer:
 def score_trees(
     gold: Iterable[Tree], predicted: Iterable[Tree], convention: str = "vgnsl"
 ) -> dict[str, Any]:
-    """Score `predicted` against `gold`, tree by tree. Returns what `vgnsl score --json` prints."""
+    """Score `predicted` against `gold`, tree by tree, in the named scoring `convention`.
+
+    Returns what `vgnsl score --json` prints, as a dict.
+
+    >>> tokens = ["a", "cat", "sleeps"]
+    >>> left, right = Tree(tokens, [(0, 3), (0, 2)]), Tree(tokens, [(0, 3), (1, 3)])
+    >>> score_trees([left], [right])["f1"]
+    50.0
+    """
     scorer = BracketScorer(convention)
     for pair in zip(gold, predicted, strict=True):
         scorer.add(*pair)

@@ -32,7 +32,7 @@ _SUFFIXES = ("'s", "’s")  # exceptions that spaCy's suffix rule splits off in 
 
 
 def tokenize(text: str, language: str = "en") -> list[str]:
-    """The words of a text.
+    """The words of a raw `text`. `language` is spaCy's code, such as "de".
 
     >>> tokenize("A girl's t-shirt isn't red.")
     ['A', 'girl', "'s", 't-shirt', 'is', "n't", 'red', '.']

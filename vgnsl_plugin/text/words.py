@@ -36,6 +36,10 @@ class WordList(dict[str, int]):
 
     Indexing takes tokens as they are written. Their ids are cached, which makes encoding one
     dictionary look-up a token.
+
+    >>> words = WordList(["a", "dog"])
+    >>> [words[token] for token in ["A", "dog", "barks"]]
+    [2, 3, 1]
     """
 
     def __init__(self, words: Sequence[str]) -> None:
