@@ -3,12 +3,12 @@
 import argparse
 import gc
 import sys
-from types import SimpleNamespace
 from typing import Any
 
 from vgnsl_plugin.text.spacy_rules import english_rules
 
-# spaCy, pyarrow and Numba import these if they are installed, which takes longer than all the rest.
+# spaCy, pyarrow and Numba import these if they are installed. That would make a start in English
+# take half as long again, and one in another language three times as long.
 _OPTIONAL = frozenset({"h5py", "pandas", "scipy.linalg", "torch"})
 
 
@@ -29,9 +29,7 @@ def import_libraries(arguments: argparse.Namespace, language: str) -> None:
     if not arguments.owns_process or "spacy" in sys.modules:
         return
     hook: Any = _Refusal
-    stand_in: Any = SimpleNamespace(info=None)
     sys.meta_path.insert(0, hook)
-    sys.modules["spacy.cli.info"] = stand_in  # the real one imports spaCy's whole command line
     try:
         import pyarrow
 
@@ -43,5 +41,4 @@ def import_libraries(arguments: argparse.Namespace, language: str) -> None:
             import numba.np.arraymath  # noqa: F401
     finally:
         sys.meta_path.remove(hook)
-        del sys.modules["spacy.cli.info"]
     gc.freeze()  # no later collection scans the modules, nor does the one at exit
