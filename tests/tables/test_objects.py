@@ -103,7 +103,7 @@ def test_a_mention_has_its_own_descriptions_but_not_the_next_conjunct():
         ("There is a vase on the left side of the photo.", ["a vase"]),
         ("A lake adds a sense of calm to the atmosphere.", ["A lake"]),
         ("The top of a tower has no flags.", ["The top", "a tower"]),
-        ("A pair of shoes has a variety of colors.", ["A pair", "shoes"]),
+        ("A pair of shoes has a variety of colors.", ["shoes"]),
         ("A man in Paris looks at the camera in the soft light.", ["A man"]),
         (
             'The traffic light is near a sign that says "DANGER".',

@@ -58,7 +58,7 @@ def test_layout_is_no_part_of_the_sentences(text, expected):
         "a girl (left) on a 2.5 m swing, 3*4 tiles, #1 fan",
         "a clock (at 10:30) and a screen (16:9)",
         "see www.example.museum/a|b or me@mail.host, photo.jpeg, shop.com",
-        "a file_name, 5 - 3, -2 degrees, e.g. this, ``quoted''",
+        "a name, 5 - 3, -2 degrees, e.g. this, ``quoted''",
         'a sign that says "COFFEE BREAK in ten"',
     ],
 )

@@ -33,14 +33,14 @@ def learn_lemma_rules(docs: Iterable[Doc], wordnet: Path) -> dict[str, LemmaRule
     }
     for tag, (part, ending) in _INFLECTED.items():
         lemmas[tag] = _inflections(wordnet, part, ending) | lemmas[tag]
-    rules = {tag: _shortest_rules(own) for tag, own in lemmas.items()}
+    rules = {tag: shortest_rules(own) for tag, own in lemmas.items()}
     return {tag: own for tag, own in rules.items() if own}
 
 
 def _inflections(wordnet: Path, part: str, ending: str) -> dict[str, str]:
     """From inflected form to lemma: the regular and irregular forms of WordNet's words."""
     words = [line.split()[0] for line in (wordnet / f"index.{part}").read_text().splitlines()]
-    forms = {_inflected(word, ending): word for word in words if word.isalpha() and len(word) > 2}
+    forms = {inflected(word, ending): word for word in words if word.isalpha() and len(word) > 2}
     for line in (wordnet / f"{part}.exc").read_text().splitlines():
         form, lemma = line.split()[:2]
         kind = "ing" if form.endswith("ing") else "s" if form.endswith("s") else "ed"
@@ -49,7 +49,8 @@ def _inflections(wordnet: Path, part: str, ending: str) -> dict[str, str]:
     return forms
 
 
-def _inflected(word: str, ending: str) -> str:
+def inflected(word: str, ending: str) -> str:
+    """The regular form of `word` with the ending "s", "ed" or "ing"."""
     if ending != "ing" and word[-1] == "y" and word[-2] not in "aeiou":
         return word[:-1] + ("ies" if ending == "s" else "ied")
     if ending == "s":
@@ -58,7 +59,7 @@ def _inflected(word: str, ending: str) -> str:
     return (word if keeps_e else word.removesuffix("e")) + ending
 
 
-def _shortest_rules(lemmas: dict[str, str]) -> LemmaRules:
+def shortest_rules(lemmas: dict[str, str]) -> LemmaRules:
     """An ending gets a rule if most of its words need another than the shorter ending's."""
     rules: LemmaRules = {}
 

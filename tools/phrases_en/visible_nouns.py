@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from lexicon import labelled_nouns
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
 from texts import ENCODER
@@ -18,17 +19,6 @@ from transformers import AutoModel, AutoTokenizer
 from vgnsl_plugin.systems.syntax.lexicon import visibility_by_ending
 
 _LEXICOGRAPHER_FILES = 29  # WordNet's classes of nouns, such as artifact or feeling, are 3 to 28
-
-
-def labelled_nouns() -> dict[str, str]:
-    """From a lemma to the name of its `Visibility`."""
-    labels, name = {}, ""
-    for line in Path(__file__).with_name("nouns.txt").read_text("utf-8").splitlines():
-        if line.isupper():
-            name = line
-        elif not line.startswith("#"):
-            labels |= dict.fromkeys(line.split(), name)
-    return labels
 
 
 def sense_shares(wordnet: Path) -> dict[str, np.ndarray]:

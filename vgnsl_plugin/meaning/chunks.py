@@ -10,14 +10,17 @@ _DESCRIPTIONS = "prep acl relcl amod advmod npadvmod nummod prt"
 
 
 def chunk_heads(a: Analysis) -> np.ndarray:
-    """The last tokens of the chunks that spaCy's rule for English gives, (chunks,).
-
-    A chunk starts at the left edge of its head's subtree.
-    """
+    """The last tokens of the chunks that spaCy's rule for English gives, (chunks,)."""
     is_argument = a.has_relation(_ARGUMENTS)[a.first_conjunct]
     heads = np.flatnonzero(a.has_tag("NOUN PROPN PRON") & is_argument)
     # Chunks don't nest, and no two share a hyphenated word.
     return heads[a.word[a.left[heads]] > np.append(-1, a.word[heads])[:-1]]
+
+
+def chunk_starts(a: Analysis, heads: np.ndarray) -> np.ndarray:
+    """The first token of each chunk. A bracket that closes after the head is left out."""
+    first, closed = a.word_bounds[a.word[a.left[heads]]], a.is_word(") ] }").cumsum()
+    return first + (a.is_word("( [ {")[first] & (closed[first] == closed[heads]) & (first < heads))
 
 
 def modifiers(a: Analysis, heads: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

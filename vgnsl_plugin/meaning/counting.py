@@ -2,12 +2,33 @@
 
 import re
 
+import numpy as np
+
+from vgnsl_plugin.meaning.analysis import Analysis
+from vgnsl_plugin.meaning.word_lists import word_list
+
 _NUMERALS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
 fifteen sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety"""
 _VALUES = dict(zip(_NUMERALS.split(), [*range(20), *range(20, 100, 10)]))
 _FACTORS = {"dozen": 12, "hundred": 100, "thousand": 1000, "million": 10**6}
 _HEDGES = {"a", "about", "around", "approximately", "roughly", "exactly", "only", "just", "and"}
 _DIGITS = re.compile(r"[0-9]{1,9}|[0-9]{1,3}(?:,[0-9]{3}){1,3}")
+_YEARS = frozenset(map(str, range(1700, 2100)))
+
+
+def counts(a: Analysis, heads: np.ndarray) -> np.ndarray:
+    """The count that a numeral gives to each of the `heads`, or None."""
+    is_numeral = a.has_relation("nummod") & (a.head > np.arange(len(a.head)))
+    is_label = a.follows(a.is_word("size sizes number no. # age several many some"))  # size 10
+    is_label |= a.follows(a.has_tag("NOUN PROPN") | is_numeral) & (a.left > a.left[a.head])
+    is_measure = a.precedes(a.is_word(word_list("units")) & ~a.has_child(is_numeral))  # 12 inch
+    is_label = (is_label & ~a.is_word(_VALUES.keys() | _FACTORS.keys())) | a.is_word(_YEARS)
+    numeral = a.child(is_numeral & ~is_label & ~is_measure)[heads]
+    numbers, counted = np.full(len(heads), None), numeral >= 0
+    first, last = a.word[a.left[numeral[counted]]], a.word[a.right[numeral[counted]]]
+    is_plural = a.has_tag("NNS NNPS")[heads[counted]]
+    numbers[counted] = [*map(count_of, a.batch.plain_texts(first, last), is_plural)]
+    return numbers
 
 
 def count_of(numeral: str, is_plural: bool) -> int | None:

@@ -5,8 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from vgnsl_plugin.meaning.analysis import Analysis
-from vgnsl_plugin.meaning.chunks import chunk_heads
-from vgnsl_plugin.meaning.counting import count_of
+from vgnsl_plugin.meaning.chunks import chunk_heads, chunk_starts
+from vgnsl_plugin.meaning.counting import counts
+from vgnsl_plugin.meaning.naming import names_of
+from vgnsl_plugin.meaning.negation import are_negated
 from vgnsl_plugin.meaning.visual import are_visual
 
 
@@ -48,24 +50,8 @@ def find_mentions(analysis: Analysis) -> Mentions:
     """
     a = analysis
     heads = chunk_heads(a)
-    first, name_first = a.word_bounds[a.word[a.left[heads]]], a.word_bounds[a.word[heads]]
-    last = a.word_bounds[a.word[heads] + 1] - 1
-    names = np.array([lemma.lower() for lemma in word_lemmas(a, heads)], object)
-    numeral = a.child(a.has_relation("nummod") & (a.head > np.arange(len(a.head))))[heads]
-    numbers, counted = np.full(len(heads), None), numeral >= 0
-    numerals = a.batch.plain_texts(
-        a.word[a.left[numeral[counted]]], a.word[a.right[numeral[counted]]]
-    )
-    numbers[counted] = [*map(count_of, numerals, a.has_tag("NNS NNPS")[heads[counted]])]
-    negated = a.is_word("no any")[first]
+    first, last = chunk_starts(a, heads), a.word_bounds[a.word[heads] + 1] - 1
+    name_first, names = names_of(a, first, heads)
+    negated = are_negated(a, first, heads, last)
     visual = are_visual(a, heads, names) & ~negated
-    return Mentions(first, name_first, heads, last, names, numbers, negated, visual)
-
-
-def word_lemmas(a: Analysis, heads: np.ndarray) -> np.ndarray:
-    """The lemma of the word of each of the `heads`. A hyphenated word stays whole."""
-    lemmas, words = a.lemmas_of(heads), a.word[heads]
-    for row in np.flatnonzero(np.diff(a.word_bounds)[words] > 1).tolist():
-        word = "".join(a.tokens[a.word_bounds[words[row]] : a.word_bounds[words[row] + 1]])
-        lemmas[row] = a.parser.lemma(word, a.tag[heads[row]])
-    return lemmas
+    return Mentions(first, name_first, heads, last, names, counts(a, heads), negated, visual)

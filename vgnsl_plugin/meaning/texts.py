@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from functools import partial
 from itertools import chain, pairwise
 from typing import Any
 
@@ -12,6 +11,7 @@ from vgnsl_plugin.parsers.base import Parser
 from vgnsl_plugin.parsers.syntax import DependencyParser
 from vgnsl_plugin.text.escapes import unescape_with_origins
 from vgnsl_plugin.text.markup import hide_markup
+from vgnsl_plugin.text.noise import split_counted_tags
 from vgnsl_plugin.text.offsets import Words, lengths_of, split_with_offsets, without_surrogates
 from vgnsl_plugin.text.sentences import may_split, sentence_starts
 from vgnsl_plugin.text.tokenizer import tokenize
@@ -40,7 +40,11 @@ class TextBatch:
         hides = isinstance(parser, DependencyParser)
         self._plain = [*map(hide_markup, unescaped)] if hides else unescaped
         self._has_markup = np.array([a != b for a, b in zip(self._plain, unescaped)], bool)
-        split = partial(tokenize, language=language or parser.language or "en")
+        language = language or parser.language or "en"
+
+        def split(text: str) -> list[str]:
+            return tokenize(split_counted_tags(text) if hides else text, language)
+
         self._words = words = split_with_offsets(self._plain, split)
         self.rows = np.arange(len(self.texts)).repeat(lengths_of(words.words))
         self.sentences = _sentences(self._plain, words)

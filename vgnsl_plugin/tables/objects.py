@@ -9,7 +9,8 @@ import numpy as np
 from vgnsl_plugin.files import PathLike
 from vgnsl_plugin.meaning import chunks
 from vgnsl_plugin.meaning.analysis import DEFAULT_MODEL, Analysis, analyse
-from vgnsl_plugin.meaning.mentions import Mentions, find_mentions, word_lemmas
+from vgnsl_plugin.meaning.mentions import Mentions, find_mentions
+from vgnsl_plugin.meaning.naming import word_lemmas
 from vgnsl_plugin.parsers.base import Parser
 from vgnsl_plugin.tables.batches import as_table, span_columns, with_ids
 from vgnsl_plugin.tables.writers import Columns, Schema

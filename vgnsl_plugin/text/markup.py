@@ -2,8 +2,7 @@
 
 import re
 
-BREAK = "\u2029"
-"""Unicode's paragraph separator. It is whitespace, and it always ends a sentence."""
+from vgnsl_plugin.text.noise import BREAK, hide_noise
 
 # A quick test that most texts fail. spaCy itself splits "red.The".
 _MAY_HAVE_MARKUP = re.compile(
@@ -19,7 +18,6 @@ _HIDDEN = re.compile(
     rf"""(?:(?<![^\n\r|]) | (?=[<*~_`\\])) (?:      # a quick test of the place
       (?<![^\n\r]) [^\S\n\r]* (?:{_MARKER})+    # a heading, a quotation or an item of a list
     | <\ ?(?:lora|lyco|hypernet|embedding)\ ?:[^<>\n]*>
-    | </?(?:b|i|u|p|br|em|strong|ul|ol|li|image|s)\ ?/?>
     | (?<!\d)\* | \*(?!\ ?\d) | ~~ | (?<!\w)_+ | _{{1,3}}(?!\w)    # emphasis
     | (?<!`)`(?=\w) | (?<=\w)` | `{{3}}         # code
     | \\[()]                                    # a prompt's escaped bracket
@@ -50,13 +48,17 @@ _SEPARATOR = re.compile(
 
 
 def hide_markup(text: str) -> str:
-    """The text with spaces in place of its markup, and `BREAK` wherever its layout ends a sentence.
+    """The text with spaces in place of markup and noise, and `BREAK` where they end a sentence.
 
     Every word stays where it was, so offsets into the result hold for the original.
 
     >>> hide_markup("1. A **red** (owl:1.3) | a fox\\n2. Two cats").replace(BREAK, "/")
     '   A   red    owl      / a fox/   Two cats'
     """
+    return _hide_layout(hide_noise(text))
+
+
+def _hide_layout(text: str) -> str:
     if not (_MAY_HAVE_MARKUP.search(text) or _BLOCK.match(text) or "BREAK" in text):
         return text
     if "\n" in text or "\r" in text:
