@@ -2,5 +2,15 @@
 
 from vgnsl_plugin.graphs.graph import Attribute, Entity, Mention, Offsets, Relation, SceneGraph
 from vgnsl_plugin.graphs.notation import read_notation
+from vgnsl_plugin.graphs.reading import scene_graphs
 
-__all__ = ["Attribute", "Entity", "Mention", "Offsets", "Relation", "SceneGraph", "read_notation"]
+__all__ = [
+    "Attribute",
+    "Entity",
+    "Mention",
+    "Offsets",
+    "Relation",
+    "SceneGraph",
+    "read_notation",
+    "scene_graphs",
+]

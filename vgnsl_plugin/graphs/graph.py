@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from vgnsl_plugin.graphs import drawing, exports
 from vgnsl_plugin.graphs.notation import write_notation
 
 
@@ -93,3 +94,11 @@ class SceneGraph:
 
     def __str__(self) -> str:
         return write_notation(self.facts())
+
+    def to_svg(self) -> str:
+        """A drawing of the graph, as the text of an SVG document. A notebook shows it too."""
+        return drawing.picture(self).to_svg()
+
+    _repr_svg_ = to_svg
+    to_networkx = exports.to_networkx
+    to_sng_parser = exports.to_sng_parser

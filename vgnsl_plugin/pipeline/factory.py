@@ -77,3 +77,13 @@ class _OwnMeta(dict[str, FactoryMeta]):
             weights = {prefix + k: v for k, v in (meta.default_score_weights or {}).items()}
             meta = replace(meta, scores=[*weights], default_score_weights=weights, assigns=assigns)
         super().__setitem__(name, meta)
+
+
+@Language.factory("vgnsl_graph", assigns=["doc.spans", "doc._.scene_graph"])
+def make_graph(nlp: Language, name: str) -> Any:
+    """Build the `GraphComponent` for `nlp.add_pipe("vgnsl_graph")`."""
+    from vgnsl_plugin.pipeline.graph_component import GraphComponent
+
+    if nlp.lang not in ("en", "xx"):
+        raise ValueError(f"vgnsl_graph reads only English, not {nlp.lang!r}")
+    return GraphComponent()

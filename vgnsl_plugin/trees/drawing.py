@@ -82,12 +82,12 @@ def stack(pictures: Sequence[Picture]) -> Picture:
 
 def _heading(text: str) -> Picture:
     style = f'text-anchor="start" font-size="13" fill="{_MUTED}"'
-    return Picture(_text(_MARGIN, 24, text, style), _width(text, 13) + 2 * _MARGIN, 26)
+    return Picture(svg_text(_MARGIN, 24, text, style), text_width(text, 13) + 2 * _MARGIN, 26)
 
 
 def _draw(tree: Tree, concreteness: Sequence[float | None] | None, other: Tree | None) -> Picture:
     words = [layout.visible(token) for token in tree.tokens]
-    widths = [max(_width(word, _FONT) + 14, 36) for word in words]
+    widths = [max(text_width(word, _FONT) + 14, 36) for word in words]
     edges = list(accumulate(widths, initial=float(_MARGIN)))
     centres = [edge + width / 2 for edge, width in zip(edges, widths)]
     nodes = layout.place(tree, centres)
@@ -112,8 +112,8 @@ def _draw(tree: Tree, concreteness: Sequence[float | None] | None, other: Tree |
         lines.append(f'<path d="{route}" fill="none" {stroke}{dashes}/>')
         if caption:
             paint = f'fill="{_blend(_CONFIDENCE_SCALE, shade)}" {stroke}'
-            knot = _box(node.x, y - 9, _width(caption, _SMALL_FONT) + 10, 18, paint)
-            knot += _text(node.x, y + 4, caption, f'font-size="{_SMALL_FONT}"')
+            knot = svg_box(node.x, y - 9, text_width(caption, _SMALL_FONT) + 10, 18, paint)
+            knot += svg_text(node.x, y + 4, caption, f'font-size="{_SMALL_FONT}"')
         else:
             fill = _DIFFERS if differs else _LINE
             knot = f'<circle cx="{node.x:.1f}" cy="{y}" r="4" fill="{fill}"/>'
@@ -128,19 +128,21 @@ def _draw(tree: Tree, concreteness: Sequence[float | None] | None, other: Tree |
     for x, width, value in zip(centres, widths, concreteness or ()):
         if value is not None:
             fill = _blend(_CONCRETENESS_SCALE, (value - low) / (high - low) if high > low else 0)
-            knots.append(_box(x, floor + 2, width - 4, 22, f'fill="{fill}"'))
+            knots.append(svg_box(x, floor + 2, width - 4, 22, f'fill="{fill}"'))
             style = f'font-size="{_SMALL_FONT}" fill="{_MUTED}"'
-            knots.append(_text(x, floor + 38, f"{value:.2f}", style))
-    texts = [_text(x, floor + 18, word, 'class="word"') for x, word in zip(centres, words)]
+            knots.append(svg_text(x, floor + 38, f"{value:.2f}", style))
+    texts = [svg_text(x, floor + 18, word, 'class="word"') for x, word in zip(centres, words)]
     height = floor + (38 if known else 20) + _MARGIN
     return Picture("".join(lines + knots + texts), edges[-1] + _MARGIN, height)
 
 
-def _text(x: float, y: float, text: str, attributes: str) -> str:
+def svg_text(x: float, y: float, text: str, attributes: str) -> str:
+    """An element that shows the `text`, escaped, with its baseline at `y`."""
     return f'<text x="{x:.1f}" y="{y}" {attributes}>{escape(text)}</text>'
 
 
-def _box(centre: float, top: float, width: float, height: float, paint: str) -> str:
+def svg_box(centre: float, top: float, width: float, height: float, paint: str) -> str:
+    """A rounded rectangle. `paint` holds the attributes for its fill and stroke."""
     place = f'x="{centre - width / 2:.1f}" y="{top}" width="{width:.1f}" height="{height}"'
     return f'<rect {place} rx="6" {paint}/>'
 
@@ -149,7 +151,7 @@ def _blend(scale: tuple[Sequence[int], Sequence[int]], amount: float) -> str:
     return "#" + "".join(f"{round(a + (b - a) * amount):02x}" for a, b in zip(*scale))
 
 
-def _width(text: str, font_size: float) -> float:
+def text_width(text: str, font_size: float) -> float:
     """A generous estimate, since the viewer chooses the font."""
 
     def ems(character: str) -> float:
