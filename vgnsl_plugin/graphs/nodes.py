@@ -6,7 +6,8 @@ import numpy as np
 
 from vgnsl_plugin.graphs.network import Prediction
 from vgnsl_plugin.meaning.analysis import Analysis
-from vgnsl_plugin.meaning.mentions import Mentions, word_lemmas
+from vgnsl_plugin.meaning.mentions import Mentions
+from vgnsl_plugin.meaning.naming import word_lemmas
 
 MALE, FEMALE = "he him his himself", "she her hers herself"
 NEUTER, PLURAL = "it its itself", "they them their theirs themselves"
