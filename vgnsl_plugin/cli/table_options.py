@@ -64,7 +64,7 @@ def write_table(
     print(
         f"{arguments.output}: {noun} {counts.rows:,}, captions {counts.captions:,}, "
         f"null or empty {counts.empty:,}",
-        *(f"left out {note.partition(': ')[0]}" for note in counts.left_out),
+        *(f"left out {note}" for note in counts.left_out),
         sep="; ",
         file=sys.stderr,
     )

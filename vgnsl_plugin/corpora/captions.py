@@ -50,17 +50,11 @@ class CaptionFile:
     tokenized: bool | None = None
     language: str | None = None
     encoding: str | None = None
-    blank_tail: int = 0
-    """Blank lines at the end, which are captions only if the counts need them to be."""
+    blank_tail: int = 0  # blank last lines, which are captions only if the counts need them to be
     skipped: list[str] = field(default_factory=list)
-    pairing: str | None = None
-    """How the captions were paired with features, in words."""
-    id_type: Any = None
-    """The Arrow type of a Parquet table's ids."""
-    columns: list[str] | None = None
-    """The columns that the first rows settled."""
-    json_values: int = 0
-    """How many are held, counted as for `limits.MAX_JSON_VALUES`."""
+    pairing: str | None = None  # how the captions were paired with features, in words
+    id_type: Any = None  # the Arrow type of a Parquet table's ids
+    columns: list[str] | None = None  # those that the first rows settled
 
     @property
     def has_names(self) -> bool:

@@ -15,10 +15,9 @@ MAX_TEXT_LENGTH = 1 << 31
 MAX_EXPANSION = 200
 """Such a file's characters for each stored byte, after 2**25. Real text has about 10."""
 
-MAX_JSON_VALUES = 1 << 23
-"""Besides one for every 8 characters. A value takes about 100 bytes, however short its text."""
-
 MAX_JSON_DEPTH = 100
+MAX_JSON_BRACKETS = 1 << 17
+"""Besides one for every 6 characters. An array or object takes 60 bytes or more, even if empty."""
 
 MAX_MEMBER_SIZE = 1 << 24
 """In bytes, of a text or JSON file in a tar shard."""

@@ -3,21 +3,22 @@
 Each format is a function from a `Source` to a stream of captions, with their text as written.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from vgnsl_plugin.corpora.captions import Caption, CaptionFile
 from vgnsl_plugin.corpora.formats import documents, folders, lines, multi30k, shards, tables
-from vgnsl_plugin.corpora.formats.source import Source, format_by_name
+from vgnsl_plugin.corpora.formats.columns import captions_of
+from vgnsl_plugin.corpora.formats.source import HEAD, Source
 from vgnsl_plugin.corpora.names import beside, clean_name, read_names
 from vgnsl_plugin.files import InputError
 
-READERS = {
+READERS: dict[str, Callable[[Source], Iterator[Caption]]] = {
     "lines": lines.read_plain,
     "flickr": lines.read_named,
     "trees": lines.read_trees,
     "multi30k": multi30k.read,
     "parquet": shards.read_parquet,
-    "tar": shards.read_tar,
+    "tar": lambda source: captions_of(shards.tar_records(source), source),
     **dict.fromkeys(["table", "csv", "tsv"], tables.read),
     **dict.fromkeys(["jsonl", "json", "coco", "karpathy", "vcpcfg"], documents.read),
 }
@@ -31,7 +32,7 @@ def stream_captions(source: Source) -> Iterator[Caption]:
         raise InputError(source.path, cause)
     if source.path.is_dir() and source.format != "multi30k" and not multi30k.holds(source):
         return folders.read(source, stream_captions)
-    by_name = "multi30k" if multi30k.holds(source) else format_by_name(source.path.name)
+    by_name = "multi30k" if multi30k.holds(source) else folders.format_by_name(source.path.name)
     source.file.format = source.format or by_name or _format_by_content(source)
     return READERS[source.file.format](source)
 
@@ -81,19 +82,14 @@ def read_captions(source: Source) -> CaptionFile:
     return file
 
 
-def _format_by_content(source: Source) -> str:
+def _format_by_content(source: Source, least: int = HEAD) -> str:
     """`lines`, unless the first lines agree on something else or an option names a column."""
-
-    def format_of(head: list[str]) -> str:
-        if documents.are_json(head):
-            return "jsonl"
-        if lines.are_named(head):
-            return "flickr"
-        if source.named_columns:
-            return "table"
-        return "trees" if lines.are_trees(head) else "table" if tables.are_rows(head) else "lines"
-
-    # Someone may be typing, and waiting for the answer to one line.
-    if source.is_pipe and format_of(source.head(1)) == "lines":
-        return "lines"
-    return format_of(source.head())
+    if source.is_pipe and least > 1 and _format_by_content(source, 1) == "lines":
+        return "lines"  # someone may be typing, and waiting for the answer to one line
+    if documents.are_json(head := source.head(least)):
+        return "jsonl"
+    if lines.are_named(head):
+        return "flickr"
+    if lines.are_trees(head) and not source.named_columns:
+        return "trees"
+    return "table" if source.named_columns or tables.are_rows(head) else "lines"

@@ -1,43 +1,45 @@
 """JSON Lines and JSON documents, with COCO's, Karpathy's and VC-PCFG's layouts."""
 
+import gc
+import json
 import re
-from collections.abc import Iterator
-from itertools import chain, islice, repeat
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+from statistics import mode
 from typing import Any
 
 from vgnsl_plugin.corpora.captions import Caption, sample, split_name
 from vgnsl_plugin.corpora.formats import columns
-from vgnsl_plugin.corpora.formats.columns import CAPTION_KEY, Record, matching, may_hold_captions
-from vgnsl_plugin.corpora.formats.json_values import Values, read_values
-from vgnsl_plugin.corpora.formats.source import Source
+from vgnsl_plugin.corpora.formats.columns import CAPTION_KEY, IMAGE_KEY, Record, matching, most
+from vgnsl_plugin.corpora.formats.source import HEAD, Source
 from vgnsl_plugin.corpora.names import is_photo_name
-from vgnsl_plugin.files import InputError
+from vgnsl_plugin.files import InputError, PathLike, limits
 from vgnsl_plugin.files.text_files import tidy
 from vgnsl_plugin.trees.span_records import tree_of_record
 
 _START = re.compile(r'[\[\s]*\{\s*"[^"]*"\s*:|\[\s*".*"\s*(,\s*["\[].*)?\]$|[\[{\s]+$')
-_NOTICES = ("info", "licenses", "categories")  # COCO's
-_NOT_RECORDS = (*_NOTICES, "conversations", "messages")
 _CONTINUATION = re.compile(r'\s*[\[\]{}"\d]')
+_NOT_SPACE = re.compile(r"[^\s\ufeff]")
+_NOTICES = ("info", "licenses", "categories")  # COCO's
+Values = Iterator[tuple[int | None, Any]]
 
 
 def are_json(head: list[str]) -> bool:
     """Whether the first line opens JSON, and the later ones could go on with it."""
     filled = [line.strip() for line in head if line.strip()]
-    return bool(filled and _START.match(filled[0])) and columns.most(
-        map(_CONTINUATION.match, filled)
-    )
+    return bool(filled and _START.match(filled[0])) and most(map(_CONTINUATION.match, filled))
 
 
 def read(source: Source) -> Iterator[Caption]:
     """The captions of JSON Lines, which is streamed, or of one document, which is read whole."""
-    values = read_values(source)
-    head = list(islice(values, 2))
+    lines = enumerate((n, text) for n, text in enumerate(source.lines(), 1) if not text.isspace())
+    parts = (values_in(text, source.path, n, str if i else source.rest) for i, (n, text) in lines)
+    head = list(islice(values := chain.from_iterable(parts), 2))
     source.file.format = "jsonl"
     match head:
-        case [(_, {"images": [dict(), *_] as images, "annotations": list(annotations), **rest})]:
-            _report(rest, source)
-            return _read_coco(images, annotations, source)
+        case [(_, {"images": [dict(), *_] as images, "annotations": list(notes), **rest})]:
+            _report(rest | {"images": images}, source)
+            return _read_coco(images, notes, source)
         case [(_, {"images": [{"sentences": [] | [dict(), *_]}, *_] as images, **rest})]:
             _report(rest, source)
             return _read_karpathy(images, source)
@@ -46,72 +48,91 @@ def read(source: Source) -> Iterator[Caption]:
         case [(_, [[str(), list(), *_], *_] as items)]:
             return _read_vcpcfg(((None, item) for item in items), source)
         case [(_, list(items))]:
-            return _read_records(zip(repeat(None), items), source)
+            head = [(None, item) for item in items]
         case [(_, dict(document))] if items := _unwrapped(document, source):
-            return _read_records(zip(repeat(None), items), source)
-    return _read_records(chain(head, values), source)
+            head = [(None, item) for item in items]
+    return columns.captions_of(((n, _record(v, source, n)) for n, v in chain(head, values)), source)
 
 
-def _read_records(values: Values, source: Source) -> Iterator[Caption]:
-    records = ((n, v if type(v) is dict else _record(v, source, n)) for n, v in values)
-    return columns.read_records(records, source)
+def values_in(text: str, path: PathLike, line: int = 1, more: Callable[[str], str] = str) -> Values:
+    """The values, with their lines. If the first is unfinished, `more(text)` may extend it."""
+    brackets, deepest = text.count("[") + text.count("{"), limits.MAX_JSON_DEPTH
+    if brackets > (limit := limits.MAX_JSON_BRACKETS + len(text) // 6):
+        raise InputError(path, f"has more arrays and objects than the limit of {limit:,}", line)
+    start = end = 0
+    while found := _NOT_SPACE.search(text, end):
+        line, start = line + text.count("\n", start, found.start()), found.start()
+        try:
+            value, end = _DECODER.raw_decode(text, start)
+            level, depth = [value], 0
+            while brackets > deepest and (level := gc.get_referents(*level)):  # all that they hold
+                if (depth := depth + 1) > deepest:
+                    raise RecursionError
+        except json.JSONDecodeError as error:
+            if not end and len(whole := more(text)) > len(text):
+                return (yield from values_in(whole, path, line))
+            line += text.count("\n", start, min(error.pos, len(text.rstrip())))
+            cause = f"is not valid JSON at column {error.colno}: {error.msg}"
+            raise InputError(path, cause, line) from None
+        except RecursionError:
+            raise InputError(path, f"is nested too deeply: over {deepest} levels", line) from None
+        except ValueError as error:
+            raise InputError(path, str(error), line) from None
+        yield line, value
+
+
+def _object(pairs: list[tuple[str, Any]]) -> Record:
+    if len(fields := dict(pairs)) < len(pairs):
+        raise ValueError(f"has the key {mode(key for key, _ in pairs)!r:.80} twice in one object")
+    return fields
+
+
+_DECODER = json.JSONDecoder(strict=False, object_pairs_hook=_object)
 
 
 def _record(value: Any, source: Source, line: int | None = None) -> Record:
-    if not isinstance(value, dict | str):
+    if type(value) not in (dict, str):
         raise InputError(source.path, f"{sample([value])} is not a JSON object", line)
     return value if isinstance(value, dict) else {"caption": value}
 
 
 def _report(unread: Record, source: Source) -> None:
-    texts = [k for k, part in unread.items() if k not in _NOTICES and may_hold_captions(k, part)]
-    source.file.skip("keys that may hold captions", texts)
+    keys = [k for k in unread if k not in _NOTICES and columns.may_hold_captions(k, unread[k])]
+    source.file.skip("keys that may hold captions", keys)
 
 
 def _read_coco(images: list[Any], annotations: list[Any], source: Source) -> Iterator[Caption]:
     """The annotations, grouped in the order of the images."""
-    source.file.format = "coco"
-    groups: dict[str, tuple[Record, list[Record]]] = {}
+    source.file.format, key = "coco", source.image_column or "file_name"
+    names: dict[str, Any] = {}
     for image in (_record(image, source) for image in images):
-        number = str(image.get("id"))
-        if groups.setdefault(number, (image, []))[0].get("file_name") != image.get("file_name"):
-            raise InputError(source.path, f"gives the id {number} to two images")
-    unknown = []
+        name = image.get(key) or str(image.get("id"))
+        if names.setdefault(str(image.get("id")), name) != name:
+            raise InputError(source.path, f"gives the id {image.get('id')} to two images")
+    groups: dict[str, list[Record]] = {number: [] for number in names}
     for annotation in (_record(annotation, source) for annotation in annotations):
-        if (number := str(annotation.get("image_id"))) in groups:
-            groups[number][1].append(annotation)
-        else:
-            unknown.append(number)
+        groups.setdefault(str(annotation.get("image_id")), []).append(annotation)
+    unknown = [number for number in groups if number not in names for _ in groups[number]]
     source.file.skip("captions whose image_id is not among the images", unknown)
-    key = source.image_column or "file_name"
-    records = (
-        annotation | {key: image.get(key) or number}
-        for number, (image, group) in groups.items()
-        for annotation in group
-    )
-    numbers = {str(image.get(key)): number for number, (image, _) in groups.items()}
-    return _with_numbers(_read_records(zip(repeat(None), records), source), numbers)
+    records = (annotation | {key: names[n]} for n in names for annotation in groups[n])
+    return _numbered(records, {str(name): number for number, name in names.items()}, source)
 
 
 def _read_karpathy(images: list[Any], source: Source) -> Iterator[Caption]:
     """Each image's `sentences`. Their `tokens` have lost the punctuation, so `raw` comes first."""
-    source.file.format = "karpathy"
-    records, numbers = [], {}
+    source.file.format, records, numbers = "karpathy", [], {}
     for number, image in enumerate((_record(image, source) for image in images), 1):
         name = "/".join(str(image[part]) for part in ("filepath", "filename") if image.get(part))
         numbers[name] = str(image.get("cocoid", image.get("imgid", "")))
         if not isinstance(sentences := image.pop("sentences", None), list):
             raise InputError(source.path, f"image {number} ({name}) has no list of `sentences`")
-        for sentence in (_record(sentence, source) for sentence in sentences):
-            records.append(
-                image | sentence | {"file_name": name, "id": sentence.get("sentid", name)}
-            )
-    source.other_columns += ("tokens",)
-    return _with_numbers(_read_records(zip(repeat(None), records), source), numbers)
+        for own in (_record(sentence, source) for sentence in sentences):
+            records.append(image | own | {"file_name": name, "id": own.get("sentid", name)})
+    return _numbered(records, numbers, source)
 
 
-def _with_numbers(captions: Iterator[Caption], numbers: dict[str, str]) -> Iterator[Caption]:
-    for caption in captions:
+def _numbered(rows: Iterable[Record], numbers: dict[str, str], source: Source) -> Iterator[Caption]:
+    for caption in columns.captions_of(((None, row) for row in rows), source):
         caption.image_number = numbers.get(caption.image or "")
         yield caption
 
@@ -129,49 +150,37 @@ def _unwrapped(document: Record, source: Source) -> list[Any] | None:
 
     None if the object is itself one record.
     """
-    parts, told = list(document.values()), (source.caption_column or "").partition(".")
-    own = matching(re.escape(told[0]) or CAPTION_KEY, document)
+    wanted = re.escape(columns.column_key(source.caption_column or "")) or CAPTION_KEY
+    parts, own = list(document.values()), matching(wanted, document)
     if _has_names(document):
         return _by_name(document)
-    if any(isinstance(part, str) and is_photo_name(part) for part in parts):
-        return None
-    if own and (parts[1:] or _has_names(parts[0])):  # by column, in the ways that pandas writes
-        if all(type(part) is dict and part.keys() == parts[0].keys() for part in parts):
-            return [{k: v[row] for k, v in document.items()} | {"index": row} for row in parts[0]]
-        is_square = all(type(part) is list and len(part) == len(parts[0]) for part in parts)
-        if is_square and not _are_objects(document[own[0]]):
-            return [dict(zip(document, row)) for row in zip(*parts)]
-    match document:
+    match document:  # pandas writes a table by row, as here, or by column, in two ways
         case {"columns": list(names), "data": [list(), *_] as rows}:
-            if any(type(row) is not list or len(row) != len(names) for row in rows):
-                raise InputError(source.path, "has rows of `data` that don't fit its `columns`")
+            if any(type(row) is not list or len(row) != len({*map(str, names)}) for row in rows):
+                raise InputError(source.path, f"has rows that don't fit {sample(names, 20)}")
             return [dict(zip(map(str, names), row)) for row in rows]
-    ids = [document[key] for key in matching(f"id|{columns.IMAGE_KEY}", document)]
-    if own not in ([], ["description"]) and any(type(value) in (int, str) for value in ids):
+    if own and parts[1:] and all(type(p) is dict and p.keys() == parts[0].keys() for p in parts):
+        return [{"index": row} | {key: document[key][row] for key in document} for row in parts[0]]
+    is_square = parts[1:] and all(type(p) is list and len(p) == len(parts[0]) for p in parts)
+    if own and is_square and not _are_objects(document[own[0]]):
+        return [dict(zip(document, row)) for row in zip(*parts)]
+    has_id = own not in ([], ["description"]) and matching(f"id|{IMAGE_KEY}", document)
+    if has_id or any(isinstance(part, str) and is_photo_name(part) for part in parts):
         return None
-    splits = matching(".*(train|val|dev|test).*", document)
-    lists = {key: _by_name(part) for key, part in document.items() if _has_names(part)}
-    for key, part in document.items():
-        if _are_objects(part) and key not in _NOT_RECORDS or key in splits and type(part) is list:
-            lists[key] = part
-    if told[0] and own:
-        source.caption_column = told[2] or None if own[0] in lists else source.caption_column
-        return lists.get(own[0])
-    found = [key for key in lists if may_hold_captions(key, lists[key])]
-    found = [key for key in found if matching(CAPTION_KEY, _record(lists[key][0], source))] or found
-    if {*map(split_name, found or lists)} & {"train", "dev", "test"}:
-        found = [key for key in splits if key in lists]
-        records = [{"split": key} | _record(item, source) for key in found for item in lists[key]]
-    elif not found or found[1:] and all(type(part) is list for part in parts):
-        by_id = not own and all(isinstance(part, dict | list) for part in parts)
-        return _by_name(document) if by_id else None
-    elif len(choices := {*found, *matching("captions?|text|prompt", own)}) > 1:
-        cause = f"can't tell which key holds the captions: {sample(sorted(choices), 20)}"
-        raise InputError(source.path, f"{cause}. Name it with --caption-column (caption_column)")
-    else:
-        records = lists[found[0]]
+    splits = [key for key in document if split_name(key) in ("train", "dev", "test")]
+    lists = {key: _by_name(part) if _has_names(part) else part for key, part in document.items()}
+    lists = {k: p for k, p in lists.items() if k in splits and type(p) is list or _are_objects(p)}
+    found = [k for k in lists if k in splits or matching(wanted, _record(lists[k][0], source))]
+    unusual = [k for k in lists if k not in own and columns.may_hold_captions(k, lists[k][:HEAD])]
+    if own and unusual and not found and ".jsonl" not in source.path.suffixes:
+        cause = f"can't tell which key holds the captions: {sample(own + unusual, 20)}"
+        raise InputError(source.path, f"{cause}. Name their field with --caption-column")
+    if not (found := found or ([] if own else unusual)):
+        return _by_name(document) if not own and {*map(type, parts)} <= {dict, list} else None
     _report({key: document[key] for key in document if key not in found}, source)
-    return records
+    if {*splits} & {*found}:
+        return [{"split": key} | _record(item, source) for key in found for item in lists[key]]
+    return _by_name({key: lists[key] for key in found}) if found[1:] else lists[found[0]]
 
 
 def _has_names(value: Any) -> bool:

@@ -4,18 +4,22 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import product
+from os.path import basename, dirname, splitext
 from pathlib import Path
 
 from vgnsl_plugin.corpora.captions import Caption, sample, split_name
 from vgnsl_plugin.corpora.formats.shards import partitions_of
-from vgnsl_plugin.corpora.formats.source import Source, format_by_name
+from vgnsl_plugin.corpora.formats.source import Source
 from vgnsl_plugin.corpora.names import clean_name, is_photo_name
 from vgnsl_plugin.files import InputError, read_lines
 
 METADATA = ("metadata.jsonl", "metadata.csv", "metadata.parquet")
 KINDS = ("metadata", "beside", "parquet", "tar")
 
+_BY_EXTENSION = {"csv": "table", "tsv": "table", "parquet": "parquet", "tar": "tar", "tgz": "tar"}
+_BY_EXTENSION |= {"json": "jsonl", "jsonl": "jsonl", "ndjson": "jsonl"}
+_BY_EXTENSION |= {"trees": "trees", "mrg": "trees", "ptb": "trees"}
+_COMPRESSED = ("gz", "gzip", "bz2", "xz", "zip", "snappy", "zst", "zstd", "lz4")
 _NO_CAPTIONS = re.compile(r"(?i)(^|/)(_[^./]*|readme[^/]*|license[^/]*)$|\.(npy|npz|crc)$")
 _LOGS = {"_delta_log": "Delta", ".hoodie": "Hudi", "metadata/*.metadata.json": "Iceberg"}
 # Hugging Face's rule: one of these words, set off by digits or by any of "-._ ". Spark adds "=".
@@ -23,42 +27,40 @@ _SPLIT = re.compile(
     r"(?<![^-._ 0-9/=])(train|training|validation|valid|dev|val|test|testing|eval|evaluation)"
     r"(?![^-._ 0-9/])"
 )
-
 _Reader = Callable[[Source], Iterator[Caption]]
+
+
+def format_by_name(name: str) -> str | None:
+    """The format that a file's extension stands for, as "tar" for `a.TAR.xz`."""
+    suffixes = [suffix for suffix in name.lower().split(".")[1:] if suffix not in _COMPRESSED]
+    return _BY_EXTENSION.get(suffixes[-1]) if suffixes else None
 
 
 def read(source: Source, read_file: _Reader) -> Iterator[Caption]:
     """The captions of a folder and its subfolders, with images named from the top."""
-    names = _files_below(source.path)
-    texts = {_stem(name): name for name in names if name.lower().endswith((".caption", ".txt"))}
-    beside = {n: texts.get(n) or texts.get(_stem(n)) for n in filter(is_photo_name, names)}
-    used = {*beside, *beside.values()}
-    found = {kind: list[str]() for kind in KINDS} | {"beside": [*filter(None, beside.values())]}
-    for name in (name for name in names if name not in used):
-        found.get(_kind(source.path, name), []).append(name)
-    kinds = [kind for kind in found if found[kind]]
-    # img2dataset writes 00000.parquet, which repeats the captions, beside 00000.tar or 00000/.
-    copies = {*map(_stem, found["tar"]), *(name.rpartition("/")[0] for name in found["beside"])}
-    if source.format in kinds:
-        kinds = [source.format]
-    elif len(kinds) == 2 and found["parquet"] and {*map(_stem, found["parquet"])} <= copies:
-        kinds.pop()
-    if not kinds:
+    names = _files_below(source)
+    texts = {splitext(n)[0]: n for n in names if n.lower().endswith((".caption", ".txt"))}
+    beside = {n: texts.get(n) or texts.get(splitext(n)[0]) for n in filter(is_photo_name, names)}
+    # Like Arrow, take no shard from `_temporary/` or any other name that starts with "_".
+    kinds = {n: "/_" not in f"/{n}" and format_by_name(n) for n in names if n not in beside}
+    kinds |= {name: "metadata" for name in names if basename(name) in METADATA}
+    kinds |= {name: "beside" for name in beside.values() if name}
+    found = {kind: [name for name in kinds if kinds[name] == kind] for kind in KINDS}
+    choices = [kind for kind in KINDS if found[kind] and kind == (source.format or kind)]
+    if not choices:
         cause = "is a folder with no metadata.jsonl, shards or text file beside each photo"
         raise InputError(source.path, f"{cause}; name the caption file")
-    if kinds[1:] and kinds[0] != "metadata":
-        choices = " or ".join(f"`{kind}` ({sample(found[kind], 1)})" for kind in kinds)
-        raise InputError(
-            source.path, f"has captions in several formats; choose the format {choices}"
-        )
-    used = {*beside, *found[kinds[0]]}
-    unread = [name for name in names if name not in used and not _NO_CAPTIONS.search(name)]
+    # img2dataset repeats the captions of 00000.tar, or of the folder 00000, in 00000.parquet.
+    copies = {f"{n.removesuffix('.tar')}.parquet" for n in [*found["tar"], *map(dirname, beside)]}
+    if choices[1:] and not found["metadata"] and copies != {*found["parquet"]}:
+        cause = " or ".join(f"`{kind}` ({sample(found[kind], 1)})" for kind in choices)
+        raise InputError(source.path, f"has captions in several formats; choose the format {cause}")
+    unread = [n for n in kinds if kinds[n] != choices[0] and not _NO_CAPTIONS.search(n)]
     source.file.skip("files that may hold captions", unread)
-    if kinds[0] == "beside":
+    if choices[0] == "beside":
         return _read_beside(source, beside)
-    if kinds[0] == "metadata":
-        return _read_metadata(source, found["metadata"], read_file)
-    return _read_shards(replace(source, format=kinds[0]), found[kinds[0]], read_file)
+    read_all = _read_metadata if choices[0] == "metadata" else _read_shards
+    return read_all(replace(source, format=choices[0]), found[choices[0]], read_file)
 
 
 def splits_of(paths: list[str]) -> list[str | None]:
@@ -71,36 +73,18 @@ def splits_of(paths: list[str]) -> list[str | None]:
     return [None] * len(paths)
 
 
-def _stem(name: str) -> str:
-    return name.rpartition(".")[0]
-
-
-def _kind(folder: Path, name: str) -> str:
-    """Arrow ignores names that start with "_", and Hive's Parquet files have no extension."""
-    if (last := name.rpartition("/")[2]) in METADATA or "/_" in f"/{name}":
-        return "metadata" * (last in METADATA)
-    if (format := format_by_name(last)) or not (folder / name).is_file():
-        return format or ""
-    with open(folder / name, "rb") as file:
-        return "parquet" * (file.read(4) == b"PAR1")
-
-
-def _files_below(folder: Path) -> list[str]:
+def _files_below(source: Source) -> list[str]:
     """The relative paths of the files that aren't hidden, each folder's before its subfolders'."""
-    found, visited = [], set()
-    for parent, folders, names in os.walk(folder, onerror=_refuse, followlinks=True):
+    found, visited, errors = [], set(), list[OSError]()
+    for parent, folders, names in os.walk(source.path, onerror=errors.append, followlinks=True):
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__")))
-        if (real := os.path.realpath(parent)) in visited:
-            folders.clear()
-            continue
+        if (real := os.path.realpath(parent)) in visited:  # through a link
+            folders[:] = names = []
         visited.add(real)
-        inside = Path(parent).relative_to(folder)
+        inside = Path(parent).relative_to(source.path)
         found += [(inside / name).as_posix() for name in sorted(names) if name[0] != "."]
+    source.file.skip("folders that can't be read", [error.filename for error in errors])
     return found
-
-
-def _refuse(error: OSError) -> None:
-    raise InputError(error.filename, f"can't be read: {error.strerror}")
 
 
 def _read_metadata(source: Source, names: list[str], read_file: _Reader) -> Iterator[Caption]:
@@ -137,10 +121,9 @@ def _read_beside(source: Source, texts: dict[str, str | None]) -> Iterator[Capti
 
 def _read_shards(source: Source, names: list[str], read_file: _Reader) -> Iterator[Caption]:
     above = {place for name in names for place in (source.path.resolve() / name).parents}
-    for place, log in product(above, _LOGS):
-        if any(place.glob(log)):
-            cause = f"is in a {_LOGS[log]} table, and only its log knows which files are live"
-            raise InputError(source.path, f"{cause}; export the table as plain Parquet")
+    if table := next((_LOGS[log] for log in _LOGS for at in above if any(at.glob(log))), None):
+        cause = f"is in a {table} table, and only its log knows which files are live"
+        raise InputError(source.path, f"{cause}; export the table as plain Parquet")
     for name, split, fields in zip(names, splits_of(names), partitions_of(source, names)):
         for caption in read_file(replace(source, path=source.path / name, partition=fields)):
             caption.split = caption.split or split

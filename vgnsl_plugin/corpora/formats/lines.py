@@ -16,7 +16,7 @@ from vgnsl_plugin.trees.tree_files import stream_trees
 logger = logging.getLogger(__name__)
 
 _TAGGED_PHRASE = re.compile(r"\s*\(.*[A-Z]\S* \([A-Z][^\s,:]* [^\s()]+\)[ )]*(\(.*)?\s*")
-_TREE_START = re.compile(r"\( |\(+[\w=+-]+ \(|\((S|X|[A-Z]{2,}) [^,]*$")
+_TREE_START = re.compile(r"\( |\(+[A-Z\d=+-]+ \(|\((S|X|ROOT|[A-Z]+P) [^,]*$")
 _QUOTED_CELL = re.compile(r'"(?! )(?=.*([,;\t]|""))((?:[^"]|"")*)"\s*')
 # `a.jpg#0`, `a.jpg#enc#0`, `a#0`; or before a space, `a.jpg`, `a.jpg:` or Flickr's `id_secret`.
 # Editors turn tabs into spaces, and strip the tab before an empty caption.
@@ -27,27 +27,22 @@ _NAMED = re.compile(
     (?::?(?:\t|[ ]+)(?P<text>.*))?""",
     re.VERBOSE,
 )
-_WORDS = re.compile(r".* [^#]*|[^\d.]*#\d+")
+_WORDS = re.compile(r".* [^#]*|[^\d.]*#\d+")  # `The logo.png` and `Room#5` may open a caption
 _FIRST_WORD = re.compile(r"\s*(?P<name>\S+)\s+(?P<text>.*)")
 
 
 def read_plain(source: Source) -> Iterator[Caption]:
     """Each line is a caption, and its number is its id."""
     if not source.format and most("\t" in line.strip() for line in source.head(1)):
-        logger.warning(
-            "%s: its lines hold tabs; if it is a table, use --caption-column", source.path
-        )
+        logger.warning("%s: its lines hold tabs; for a table, use --caption-column", source.path)
     for number, line in enumerate(source.lines(), 1):
         yield Caption(line.rstrip("\r\n"), number, None, None, number)
 
 
 def are_named(head: list[str]) -> bool:
     """Whether most lines are an image's name and a caption, with no header and no third column."""
-    entries = [_NAMED.fullmatch(_unquoted(line)[:1000]) for line in head if line.strip()]
-    # Before a space, `The logo.png` and `Room#5` may be a caption's first words.
-    entries = [
-        None if e and _WORDS.fullmatch(e["name"]) and "\t" not in e[0] else e for e in entries
-    ]
+    found = (_NAMED.fullmatch(_unquoted(line)[:1000]) for line in head if line.strip())
+    entries = [None if e and "\t" not in e[0] and _WORDS.fullmatch(e[1]) else e for e in found]
     has_header = bool(entries) and not entries[0] and "\t" in "".join(head).lstrip()[:1000]
     texts = [entry["text"] or "" for entry in entries if entry]
     return most(entries) and not has_header and any("\t" not in text.strip() for text in texts)

@@ -23,24 +23,19 @@ def holds(source: Source) -> bool:
 
 def read(source: Source) -> Iterator[Caption]:
     """A file, together with its parallel files in task 2; or every split of a task's folder."""
-    for path in _splits(source) if source.path.is_dir() else [source.path]:
-        yield from _read_split(path, source)
+    paths = _splits(source) if source.path.is_dir() else [source.path]
+    return (caption for path in paths for caption in _read_split(path, source))
 
 
 def _splits(source: Source) -> list[Path]:
-    path, language = source.path, source.language
     kinds = {None: ("tok", "raw"), True: ("tok",), False: ("raw",)}[source.tokenized]
-    languages = set()
-    for kind in kinds:
-        files = [
-            (p, name) for p in sorted(path.glob(f"{kind}/*")) if (name := _NAME.fullmatch(p.name))
-        ]
-        languages |= {name["language"] for _, name in files}
-        by_split = {name["split"]: p for p, name in files if name["language"] == language}
-        if by_split:
-            return list(by_split.values())
-    cause = f"has no {language!r} captions in {' or '.join(kinds)}/"
-    raise InputError(path, f"{cause}; its languages are {', '.join(sorted(languages)) or 'none'}")
+    paths = (path for kind in kinds for path in sorted(source.path.glob(f"{kind}/*")))
+    names = {path: name for path in paths if (name := _NAME.fullmatch(path.name))}
+    if own := [path for path in names if names[path]["language"] == source.language]:
+        return list({names[p]["split"]: p for p in own if p.parent == own[0].parent}.values())
+    languages = ", ".join(sorted({name["language"] for name in names.values()})) or "none"
+    cause = f"has no {source.language!r} captions in {' or '.join(kinds)}/"
+    raise InputError(source.path, f"{cause}; its languages are {languages}")
 
 
 def _image_list(path: Path, split: str) -> Path | None:
@@ -50,14 +45,12 @@ def _image_list(path: Path, split: str) -> Path | None:
 
 
 def _read_split(path: Path, source: Source) -> Iterator[Caption]:
-    name = _NAME.fullmatch(path.name)
-    if not name:
+    if not (name := _NAME.fullmatch(path.name)):
         raise InputError(path, "is not named like Multi30K's val.de.gz or val.lc.norm.tok.de")
-    columns = {path: read_lines(path, source.encoding)}
-    if name["number"]:
-        before, after = path.name[: name.start("number")], path.name[name.end("number") :]
-        parallel = sorted(path.parent.glob(f"{before}[0-9]{after}"))
-        columns = {other: read_lines(other, source.encoding) for other in parallel}
+    start, end = name.span("number")
+    pattern = f"{path.name[:start]}[0-9]{path.name[end:]}"
+    parallel = sorted(path.parent.glob(pattern)) if name["number"] else []
+    columns = {other: read_lines(other, source.encoding) for other in parallel or [path]}
     listing = _image_list(path, name["split"])
     names = read_names(listing, source.encoding) if listing else []
     count = len(names) or max(map(_filled_length, columns.values()))

@@ -1,32 +1,33 @@
 """The binary formats of large data sets: Parquet tables, and WebDataset's tar files."""
 
 import io
-import os
 import re
 import shutil
 import tarfile
+from array import array
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import groupby, islice
 from tempfile import TemporaryFile
 from typing import Any
 
+import numpy as np
+
 from vgnsl_plugin.corpora.captions import Caption
-from vgnsl_plugin.corpora.formats import columns
-from vgnsl_plugin.corpora.formats.columns import Record, Records, matching
-from vgnsl_plugin.corpora.formats.json_values import values_in
+from vgnsl_plugin.corpora.formats.columns import Record, Records, captions_of, choose_columns
+from vgnsl_plugin.corpora.formats.documents import values_in
 from vgnsl_plugin.corpora.formats.source import HEAD, Source
 from vgnsl_plugin.corpora.names import is_photo_name
 from vgnsl_plugin.files import InputError, limits
 from vgnsl_plugin.files.opening import opened
 from vgnsl_plugin.files.text_files import decoded
 
-_TEXTS = ("txt", "text", "caption", "json")
+_PHOTOS = re.compile("(?i)(image|img|photo|jpe?g|png|webp|video)(_bytes|_data)?")  # slow to read
 
 
 def partitions_of(source: Source, names: list[str]) -> list[Record]:
     """The columns that Hive's folders give each file, as {"id": 7} for `id=7/a.parquet`."""
-    if source.format != "parquet" or "=" not in "".join(map(os.path.dirname, names)):
+    if source.format != "parquet" or not any(re.search("=.*/", name) for name in names):
         return [{} for _ in names]
     from pyarrow import ArrowException, dataset, fs
 
@@ -61,53 +62,41 @@ def read_parquet(source: Source) -> Iterator[Caption]:
 
             if len(types) < len(file.schema_arrow):
                 raise InputError(source.path, "has two columns with the same name")
-            # Bytes are mostly photos, which are slow to read, but some writers store text so.
-            maybe = matching(columns.CAPTION_KEY, types) or matching(
-                f"(?!{columns.IMAGE_KEY}).*", types
-            )
-            asked = maybe + matching("id|.*_id", types) + source.named_columns
-            photos = [n for n in types if "binary" in str(types[n]) and f"{n}.path" not in leaves]
-            light = [name for name in types if name not in photos or name in asked]
+            photos = [n for n in leaves if _PHOTOS.fullmatch(n) and "binary" in str(types.get(n))]
+            light = [n for n in types if n not in photos or n in source.named_columns]
             if not (head := [record for _, record in islice(records(light, HEAD), HEAD)]):
                 return
-            chosen = columns.choose_columns(head, source)
-            if (kind := types.get(chosen.id)) and not pa.types.is_struct(kind):
-                kind = kind.value_type if pa.types.is_dictionary(kind) else kind
-                source.file.id_type = source.file.id_type or kind
-            wanted = [name for name in [*chosen.captions, *chosen[1:]] if name]
-            outer = [name.partition(".")[0].lower() for name in wanted]
-            names = [name for name in types if name in wanted or name.lower() in outer]
-            yield from columns.captions_of(records(names, 2048), head, source)
+            chosen = choose_columns(head, source)
+            if (kind := types.get(chosen.id)) and not (source.file.id_type or kind.num_fields):
+                source.file.id_type = kind.value_type if pa.types.is_dictionary(kind) else kind
+            wanted = [name.lower() + "." for name in [*chosen.captions, *chosen[1:]] if name]
+            names = [n for n in types if any(name.startswith(n.lower() + ".") for name in wanted)]
+            yield from captions_of(records(names, 2048), source, head)
     except (OSError, UnicodeError, pa.ArrowException) as error:
         raise InputError(source.path, f"can't be read as Parquet: {error}") from None
 
 
-def read_tar(source: Source) -> Iterator[Caption]:
+def tar_records(source: Source) -> Records:
     """By WebDataset's rules, adjacent members `KEY.*` are a record, and each suffix is a field."""
-    return columns.read_records(_samples(source), source)
-
-
-def _samples(source: Source) -> Records:
-    """The fields of a JSON member become the record's own, unless their names are taken."""
-    seen = set()
+    hashes = array("q")  # of the keys, which would take ten times the memory
     for key, members in groupby(_members(source), key=lambda member: member[0]):
-        fields = [member[1:] for member in members]
-        if key in seen or len(record := dict(fields)) < len(fields):
-            cause = f"has the members of {key!r} twice or apart; pack it with tar --sort=name"
-            raise InputError(source.path, cause)
-        seen.add(key)
-        for suffix, value in fields:
-            if is_photo_name(f".{suffix}") and "file_name" not in source.named_columns:
-                record["file_name"] = record.pop(suffix)
-            elif type(value) is dict:
-                if not any(name.startswith(f"{suffix}.") for name in source.named_columns):
-                    del record[suffix]
+        record: Record = {"__key__" if source.id_column else "id": key}
+        fields = sorted(members, key=lambda member: type(member[2]) is dict)
+        hashes.extend([hash(key)] * max(Counter(suffix for _, suffix, _ in fields).values()))
+        for _, suffix, value in fields:
+            if type(value) is dict:  # a JSON member's fields join the record's own
                 record |= {f"{suffix}.{n}" if n in record else n: v for n, v in value.items()}
-        yield None, record | {"__key__" if source.id_column else "id": key}
+            elif not is_photo_name(f".{suffix}"):
+                record[suffix] = value
+            elif "file_name" not in source.named_columns:
+                record["file_name"] = value
+        yield None, record
+    if len(np.unique(hashes)) < len(hashes):
+        raise InputError(source.path, "has a key's members twice or apart; use tar --sort=name")
 
 
 def _members(source: Source) -> Iterator[tuple[str, str, Any]]:
-    """The key and suffix of each photo, text or JSON file, with its name, text or value."""
+    """The key and suffix of each photo, text or JSON file, with its name, text or fields."""
     archive: Any
     unread = set()
     try:
@@ -120,32 +109,27 @@ def _members(source: Source) -> Iterator[tuple[str, str, Any]]:
                     continue
                 if is_photo_name(member.name):
                     yield key, suffix, member.name
-                elif member.isfile() and (kind := suffix.rpartition(".")[2]) in _TEXTS:
-                    place = source.path / member.name
-                    if member.size > limits.MAX_MEMBER_SIZE:
-                        raise InputError(place, f"has more than {limits.MAX_MEMBER_SIZE:,} bytes")
-                    content = archive.extractfile(member).read()
-                    text: Any = "".join(decoded(iter([content]), place, source.encoding))
-                    if kind == "json":
-                        values = [
-                            value for _, value in values_in(text, replace(source, path=place))
-                        ]
-                    yield (
-                        key,
-                        suffix,
-                        text.rstrip("\r\n")
-                        if kind != "json"
-                        else values[0]
-                        if len(values) == 1
-                        else values,
-                    )
+                elif member.isfile() and re.fullmatch(r"(.*\.)?(te?xt|captions?|json)", suffix):
+                    yield key, suffix, _content(member, archive, source)
                 else:
                     unread.add(f"*.{suffix}")
             if archive.fileobj.read(512) != bytes(512):  # tarfile takes a bad header for the end
                 raise tarfile.ReadError("its end marker is missing")
             if any(map(any, iter(lambda: archive.fileobj.read(1 << 16), b""))):
-                cause = "goes on after its end, as shards joined with `cat` do"
-                raise InputError(source.path, f"{cause}; put them in a folder, and name that")
+                raise InputError(source.path, "goes on after its end; don't join shards with `cat`")
     except tarfile.TarError as error:
         raise InputError(source.path, f"is damaged, cut short or not a tar file: {error}") from None
     source.file.skip("links or unknown kinds of member", sorted(unread))
+
+
+def _content(member: tarfile.TarInfo, archive: Any, source: Source) -> str | Record:
+    place = source.path / member.name
+    if member.size > limits.MAX_MEMBER_SIZE:
+        raise InputError(place, f"has more than {limits.MAX_MEMBER_SIZE:,} bytes")
+    text = "".join(decoded(iter([archive.extractfile(member).read()]), place, source.encoding))
+    if not member.name.lower().endswith(".json"):
+        return text.rstrip("\r\n")
+    match list(values_in(text, place)):
+        case [(_, dict(fields))]:
+            return fields
+    raise InputError(place, "is not a JSON object")

@@ -1,11 +1,10 @@
 """A caption file with the user's options. It is read once, so it may be a pipe."""
 
-import io
 import re
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import chain, count, islice
+from itertools import accumulate, chain, count, islice
 from pathlib import Path
 from typing import Any
 
@@ -14,23 +13,7 @@ from vgnsl_plugin.files.text_files import joined, text_blocks
 
 HEAD = 50
 """The number of lines or records from which a file's layout is told."""
-_LINE = re.compile(r"[^\r\n]*(?:\r\r\n|\r\n|\n|\r)|[^\r\n]+")
-_BY_EXTENSION = {
-    "csv": "table",
-    "tsv": "table",
-    "json": "jsonl",
-    "jsonl": "jsonl",
-    "ndjson": "jsonl",
-}
-_BY_EXTENSION |= {"parquet": "parquet", "tar": "tar", "tgz": "tar"}
-_BY_EXTENSION |= {"trees": "trees", "mrg": "trees", "ptb": "trees"}
-_COMPRESSED = ("gz", "gzip", "bz2", "xz", "zip", "snappy", "zst", "zstd", "lz4")
-
-
-def format_by_name(name: str) -> str | None:
-    """The format that a file's extension stands for, as "tar" for `a.TAR.xz`."""
-    suffixes = [suffix for suffix in name.lower().split(".")[1:] if suffix not in _COMPRESSED]
-    return _BY_EXTENSION.get(suffixes[-1]) if suffixes else None
+_LINE = re.compile(r"(?!\Z)[^\r\n]*(?:\r\r\n|\r\n?|\n|\Z)")
 
 
 @dataclass
@@ -49,7 +32,6 @@ class Source:
     tokenized: bool | None = None
     encoding: str | None = None
     needs_images: bool = True
-    other_columns: tuple[str, ...] = ()  # that the caller reads itself, so they aren't left out
     partition: dict[str, Any] = field(default_factory=dict)  # the columns that its path gives
     # The files of a folder share these two.
     file: CaptionFile = None  # type: ignore[assignment]
@@ -65,10 +47,12 @@ class Source:
         self._waiting: deque[str] = deque()
 
     def head(self, least: int = HEAD) -> list[str]:
-        """Up to `HEAD` first lines, without their ends. A pipe is awaited for `least` of them."""
+        """The first lines, fewer if they are long. A pipe is awaited for `least` of them."""
         while len(self._waiting) < least and self._read_block():
             pass
-        return [line.rstrip("\r\n").lstrip("\ufeff") for line in islice(self._waiting, HEAD)]
+        short = sum(size < 1 << 16 for size in accumulate(map(len, islice(self._waiting, HEAD))))
+        lines = islice(self._waiting, max(short, 10))
+        return [line.rstrip("\r\n").lstrip("\ufeff") for line in lines]
 
     def lines(self) -> Iterator[str]:
         """Every line as written, with its end."""
@@ -81,9 +65,7 @@ class Source:
         return joined(chain([start], waiting, self._blocks), self.path)
 
     def _read_block(self) -> bool:
-        block = next(self._blocks, "")
-        is_odd = len(block) > 1 << 20 or "\r\r\n" in block  # StringIO takes 4 bytes a character
-        lines = _LINE.findall(block) if is_odd else list(io.StringIO(block, newline=""))
+        lines = _LINE.findall(next(self._blocks, ""))
         self._waiting += lines
         self.lines_arrived += len(lines)
         return bool(lines)

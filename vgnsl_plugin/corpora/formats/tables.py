@@ -2,14 +2,13 @@
 
 import csv
 import re
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterator
-from itertools import accumulate, islice
-from typing import NamedTuple
+from itertools import islice, takewhile, tee
 
 from vgnsl_plugin.corpora.captions import Caption, sample
 from vgnsl_plugin.corpora.formats import columns
-from vgnsl_plugin.corpora.formats.columns import CAPTION_KEY, IMAGE_KEY, Record, matching, most
+from vgnsl_plugin.corpora.formats.columns import CAPTION_KEY, IMAGE_KEY, Records, matching, most
 from vgnsl_plugin.corpora.formats.source import Source
 from vgnsl_plugin.corpora.names import is_image, is_photo_name
 from vgnsl_plugin.files import InputError, limits
@@ -19,22 +18,15 @@ _KNOWN_KEY = f"{CAPTION_KEY}|{IMAGE_KEY}|id|url|split"
 _ROW_KEY = "id|url|image.*|file.*"
 _ID = re.compile(r"\S*\d\S*")
 _LINES_IN_A_CELL = 1000
-
-
-class _Layout(NamedTuple):
-    """`start` is the number of lines above the first row of data."""
-
-    separator: str
-    names: list[str]
-    start: int
+_Layout = tuple[str, list[str], int]  # the separator, the names, and the lines above the data
+_Row = tuple[int, str, list[str]]
 
 
 def are_rows(head: list[str]) -> bool:
     """Whether lines are plainly a table's rows, and not prompts that hold commas."""
     if not (layout := _header(head, [])):
-        return any(_has_images(_split(head, separator)) for separator in _SEPARATORS) or most(
-            re.match(r"\d+\t", line) for line in head
-        )
+        has_images = any(_has_images(_split(head, separator)) for separator in _SEPARATORS)
+        return has_images or most(re.match(r"\d+\t", line) for line in head)
     separator, names, start = layout
     rows = _split(head[start:], separator)
     if len(names) == 1 or _has_images(rows) or most(is_image(row[0]) for row in rows):
@@ -49,7 +41,6 @@ def are_rows(head: list[str]) -> bool:
 def read(source: Source) -> Iterator[Caption]:
     """The captions of a table. Title lines above its header are left out, and counted."""
     head = source.head()
-    head = head[: max(10, sum(size < 1 << 16 for size in accumulate(map(len, head))))]  # if wide
     if not any(map(str.strip, head)):
         return iter(())
     if head[0].startswith("```"):
@@ -59,22 +50,16 @@ def read(source: Source) -> Iterator[Caption]:
     keys = list(map(columns.column_key, names))
     if repeated := [key for key, count in Counter(keys).items() if count > 1]:
         raise InputError(source.path, f"has two columns named {repeated[0]!r}", start)
-    above = enumerate(head[: max(start - 1, 0)], 1)
-    titles = [f"line {number}" for number, line in above if line.strip(f" {separator}")]
-    # A title is narrower than the table, or is set apart from it.
-    widths = [len(row) for row in _split(head[: max(start - 1, 0)], separator)]
-    is_apart = len(names) > 1 and not all(line.strip(f" {separator}") for line in head[:start])
-    if widths and max(widths) >= len(names) and not (is_apart or source.caption_column):
-        cause = (
-            f"may be a header below a title, or a row: {sample(names, 20)}. Give --caption-column"
-        )
-        raise InputError(
-            source.path, f"{cause} the captions' name, or choose the format `lines`", start
-        )
+    above = head[: max(start - 1, 0)]
+    titles = [f"line {n}" for n, line in enumerate(above, 1) if line.strip(f" {separator}")]
+    # A title is narrower than the table, or a blank line sets it apart from a header of several.
+    is_narrow = all(len(row) < len(names) for row in _split(above, separator))
+    if not (is_narrow or names[1:] and len(titles) < len(above) or source.caption_column):
+        raise _doubt(source, names, start)
     source.file.skip("title lines above the header", titles)
     first = [dict.fromkeys(names), *(dict(zip(names, r)) for r in _split(head[start:], separator))]
     records = _records(source, layout, columns.choose_columns(first, source))
-    return columns.captions_of(records, first, source)
+    return columns.captions_of(records, source, first)
 
 
 def _header(head: list[str], told: list[str]) -> _Layout | None:
@@ -102,7 +87,7 @@ def _header(head: list[str], told: list[str]) -> _Layout | None:
             if known and fits:
                 names = [name or str(position) for position, name in enumerate(row, 1)]
                 rank = -len(known), len(row) == 1, not is_tight, number
-                candidates.append((rank, _Layout(separator, names, number)))
+                candidates.append((rank, (separator, names, number)))
             widths.append(sum(map(bool, row)))
     return min(candidates)[1] if candidates else None
 
@@ -114,7 +99,7 @@ def _without_header(head: list[str], source: Source) -> _Layout:
         if most(len(row) > 1 for row in rows) or _has_images(rows):
             break
     else:
-        return _Layout("\t", ["1"], 0)
+        return "\t", ["1"], 0
     first, has_ids = rows[0], most(_ID.fullmatch(row[0]) and not is_image(row[0]) for row in rows)
     is_data = any(is_image(cell) or len(cell.split()) > 2 for cell in first)
     is_data |= bool(_ID.fullmatch(first[0])) and not any(map(_ID.fullmatch, first[1:]))
@@ -122,13 +107,16 @@ def _without_header(head: list[str], source: Source) -> _Layout:
     if not (is_data and is_table or (source.caption_column or "").isdecimal()):
         if name := source.caption_column:
             raise InputError(source.path, f"has no header that names a column {name!r}")
-        cause = f"may be a header, a row or a whole caption: {sample(first, 20)}. Give"
-        cause += " --caption-column the captions' name or number, or choose the format `lines`"
-        raise InputError(source.path, cause, next(n for n, text in enumerate(head, 1) if text))
+        raise _doubt(source, first, next(n for n, text in enumerate(head, 1) if text))
     # Captions may hold the separator without quotes, so the narrowest row tells the width.
     tight = [line.replace(", ", " ") if "," in line.replace(", ", "") else line for line in head]
     width = min((len(row) for row in _split(tight, separator) if len(row) > 1), default=2)
-    return _Layout(separator, ["id" if has_ids else "1", *map(str, range(2, width + 1))], 0)
+    return separator, ["id" if has_ids else "1", *map(str, range(2, width + 1))], 0
+
+
+def _doubt(source: Source, cells: list[str], line: int) -> InputError:
+    cause = f"may be a header, a row or a whole caption: {sample(cells, 20)}. Give --caption-column"
+    return InputError(source.path, f"{cause} a name or number, or choose the format `lines`", line)
 
 
 def _split(lines: list[str], separator: str) -> list[list[str]]:
@@ -145,15 +133,13 @@ def _has_images(rows: list[list[str]]) -> bool:
     return is_wide and any(most(map(is_image, cells)) for cells in ends)
 
 
-def _records(
-    source: Source, layout: _Layout, chosen: columns.Columns
-) -> Iterator[tuple[int, Record]]:
+def _records(source: Source, layout: _Layout, chosen: columns.Columns) -> Records:
     """Each row with its line. If the captions come last, they may hold the separator unquoted."""
-    separator, names, _ = layout
+    separator, names, start = layout
     width, open_ended = len(names), chosen.captions == names[-1:]
     places = {name: names.index(name) for name in [*chosen.captions, *chosen[1:]] if name}
     needed, header = max(places.values()) + 1, set(names)
-    for number, line, cells in _rows(source, layout):
+    for number, line, cells in _rows(source, separator, width, start):
         if len(cells) > width and "".join(cells[width:]).strip():
             *before, last = line.split(separator, width - 1)
             quoted = '"' in "".join(before) or last.strip()[:1] == '"' and _cells(line, separator)
@@ -179,15 +165,13 @@ def _records(
             raise InputError(source.path, "repeats the header in another order", number)
 
 
-def _rows(source: Source, layout: _Layout) -> Iterator[tuple[int, str, list[str]]]:
+def _rows(source: Source, separator: str, width: int, start: int) -> Iterator[_Row]:
     """Each row's line number, text and cells.
 
     Tables with tabs or pipes often have no quoting, so there a stray quote is text. A quoted cell
     never runs on into a line that is plainly a row of its own.
     """
-    separator, width = layout.separator, len(layout.names)
-    numbered = islice(enumerate(source.lines(), 1), layout.start, None)
-    ahead: deque[tuple[int, str]] = deque()
+    numbered: Iterator[tuple[int, str]] = islice(enumerate(source.lines(), 1), start, None)
 
     def is_row(line: str) -> bool:
         cells = line.split(separator)
@@ -195,25 +179,23 @@ def _rows(source: Source, layout: _Layout) -> Iterator[tuple[int, str, list[str]
         return len(cells) >= width > 1 and bool(loose or is_photo_name(cells[0].strip('"')))
 
     def continued(text: str) -> list[str] | None:
-        for index in range(_LINES_IN_A_CELL):
-            if index == len(ahead):
-                ahead.extend(islice(numbered, 1))
-            if index == len(ahead) or is_row(line := ahead[index][1]):
-                break
+        nonlocal numbered
+        numbered, ahead = tee(numbered)
+        for _, line in takewhile(lambda e: not is_row(e[1]), islice(ahead, _LINES_IN_A_CELL)):
             text += line
             if '"' in line and (cells := _cells(text.rstrip("\r\n"), separator)):
-                # Two stray quotes look like one cell, whose lines are all as wide as rows.
-                lines = re.split("[\r\n]+", re.sub(r"([,;]) ", "", text).strip("\r\n"))
-                is_full = [line.count(separator) == width - 1 > 0 for line in lines]
-                if sum(is_full) > 1 if separator in "\t|" else all(is_full) and lines[2:]:
+                # Two stray quotes look like one cell, whose lines are shaped like rows.
+                lines = re.split("[\r\n]+", re.sub("[,;] ", "", text).strip("\r\n"))
+                rows = [line.split(separator) for line in lines]
+                are_alike = bool(_ID.fullmatch(rows[0][0])) == bool(_ID.fullmatch(rows[-1][0]))
+                if are_alike and most(len(row) == width > 1 for row in rows):
                     cause = "a quote may open a cell of several lines, or be text in a row"
                     raise InputError(source.path, f"{cause}; remove it, or save as JSON", number)
-                for _ in range(index + 1):
-                    ahead.popleft()
+                numbered = ahead
                 return cells
         return None
 
-    while entry := ahead.popleft() if ahead else next(numbered, None):
+    while entry := next(numbered, None):
         number, line = entry[0], entry[1].rstrip("\r\n").lstrip("\ufeff")
         cells = _cells(line, separator)
         if cells is None and _cells(line + '"', separator):
