@@ -239,6 +239,10 @@ REFUSED = {
     "a repeated field": ({"a.jsonl": jsonl(*MANY) + '{"text": "a", "text": "b"}'}, "301: .* twice"),
     "a late name": ({"a.jsonl": jsonl(*MANY, {"text": CAT})}, "301: has text but no caption"),
     "a late id": ({"a.jsonl": jsonl(*MANY, {"id": 7, "caption": CAT})}, "301: has the columns"),
+    "ids under two names": (
+        {"a.jsonl": jsonl({"id": 7, "text": DOG}, {"image": "b.jpg", "text": CAT})},
+        "line 2: has image but no id",
+    ),
     "splits that differ": ({"a.json": {"train": MANY, "val": ALTS[:1]}}, "row 301: has"),
     "a ragged table": ({"a.json": {"columns": ["caption"], "data": [[DOG], [CAT, COW]]}}, "fit"),
     "an unknown speaker": ({"a.json": [{"messages": [{"role": "bot", "content": DOG}]}]}, "row 1"),

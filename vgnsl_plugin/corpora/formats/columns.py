@@ -136,8 +136,10 @@ def captions_of(records: Records, source: Source, head: Sequence[Record] = ()) -
                 known.update(record)
                 keys = [*dict.fromkeys(keys + choose_columns([*head, record], source).captions)]
             values = [record[key] for key in keys if key in record]
-            if not (values or source.caption_column) and (own := matching(_CAPTION_WORD, record)):
-                raise InputError("", f"has {own[0]} but no {keys[0]}; choose with --caption-column")
+            if not values and not source.caption_column:
+                _refuse_renamed(record, keys[0], _CAPTION_WORD, "caption")
+            if identifier is None and id_key not in record and not source.id_column:
+                _refuse_renamed(record, id_key, f"id|{IMAGE_KEY}", "id")
             value = values if values[1:] else values[0] if values else _field(record, keys[0])
             texts = [value] if type(value) is str and "[" not in value else list(_texts(value))
             "".join(texts).encode()  # fails on half a surrogate pair, which JSON can hold
@@ -150,6 +152,11 @@ def captions_of(records: Records, source: Source, head: Sequence[Record] = ()) -
         for item, text in enumerate(texts or [""]):
             is_alone = value == text or not texts or not isinstance(value, list | dict | str)
             yield Caption(text, line, image, split, identifier, None if is_alone else item)
+
+
+def _refuse_renamed(record: Record, absent: str | None, pattern: str, role: str) -> None:
+    if own := matching(pattern, record):
+        raise InputError("", f"has {own[0]} but no {absent}; choose one with --{role}-column")
 
 
 def _without(names: Iterable[str], unwanted: Iterable[str]) -> list[str]:

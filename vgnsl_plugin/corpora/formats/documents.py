@@ -159,13 +159,14 @@ def _unwrapped(document: Record, source: Source) -> list[Any] | None:
             if any(type(row) is not list or len(row) != len({*map(str, names)}) for row in rows):
                 raise InputError(source.path, f"has rows that don't fit {sample(names, 20)}")
             return [dict(zip(map(str, names), row)) for row in rows]
-    if own and parts[1:] and all(type(p) is dict and p.keys() == parts[0].keys() for p in parts):
-        return [{"index": row} | {key: document[key][row] for key in document} for row in parts[0]]
-    is_square = parts[1:] and all(type(p) is list and len(p) == len(parts[0]) for p in parts)
-    if own and is_square and not _are_objects(document[own[0]]):
-        return [dict(zip(document, row)) for row in zip(*parts)]
-    has_id = own not in ([], ["description"]) and matching(f"id|{IMAGE_KEY}", document)
-    if has_id or any(isinstance(part, str) and is_photo_name(part) for part in parts):
+    ids = matching(f"id|{IMAGE_KEY}", document)
+    if (own or ids) and parts[1:] and not any(_are_objects(document[key]) for key in own):
+        if all(type(part) is dict and part.keys() == parts[0].keys() for part in parts):
+            return [{"index": n} | {key: document[key][n] for key in document} for n in parts[0]]
+        if all(type(part) is list and len(part) == len(parts[0]) for part in parts):
+            return [dict(zip(document, row)) for row in zip(*parts)]
+    names_a_photo = any(isinstance(part, str) and is_photo_name(part) for part in parts)
+    if names_a_photo or ids and own not in ([], ["description"]):
         return None
     splits = [key for key in document if split_name(key) in ("train", "dev", "test")]
     lists = {key: _by_name(part) if _has_names(part) else part for key, part in document.items()}
