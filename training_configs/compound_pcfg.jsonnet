@@ -7,8 +7,7 @@
     symbol_dim: 256,  // of the symbol embeddings and the rule networks
     latent_dim: 64,  // of z, the vector that gives each sentence its own rule probabilities
     embedding_dim: 512,  // of the words and states of the BiLSTM that infers z
-    // Our addition, which 0 turns off. Without it, a seed can learn ((on a) table): see baselines.md.
-    guided_steps: 200,
+    guided_steps: 0,  // more than 0 adds a guide of ours, as compound_pcfg_guided.jsonnet does
   },
   data_loader+: { batch_size: 4, by_length: true, min_length: 2, max_length: 40 },
   validation_data_loader+: { batch_size: 32, by_length: true },

@@ -8,9 +8,8 @@
     lookback: 5,  // earlier words that a distance depends on
     resolution: 0.1,  // a gate shuts once a distance is larger by this much
     dropout: 0.2,
-    joined_captions: 2,  // read in a row, as running text
-    // Our addition, which 0 turns off. Without it, a seed can learn inverted trees: see baselines.md.
-    guided_steps: 50,
+    joined_captions: 1,  // as in the authors' parsing script; more are read as running text
+    guided_steps: 0,  // more than 0 adds a guide of ours, as prpn_guided.jsonnet does
     right_biased: false,  // true decodes as the original code does, not by Algorithm 1
     punctuation_on_top: false,  // true attaches final punctuation above the rest
   },

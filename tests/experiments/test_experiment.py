@@ -145,6 +145,43 @@ def test_a_sweep_keeps_the_models_of_the_setting_that_agrees_best(tmp_path, tiny
     assert "no trees" in (tmp_path / "results.md").read_text(encoding="utf-8")
 
 
+def test_warnings_and_a_near_tie_are_shown(tmp_path, tiny, capsys):
+    sweep = "--sweep", "model.word_vector_dim=1,2"  # unused without vectors, so the rows tie
+    command = "vgnsl", "-o", json.dumps(tiny | {"trainer.num_epochs": 1}), "--seeds", 2, *sweep
+    for _ in range(2):  # the second time, no run is trained
+        experiment(tmp_path, *command)
+        out, err = capsys.readouterr()
+        assert "Warning (model.word_vector_dim=2, seed 1, 2): This run has 4 steps" in err
+        for text in (out, (tmp_path / "results.md").read_text("utf-8")):
+            assert "dim=1 (chosen, in a near tie)" in text and "dim=2 is within 1 point" in text
+
+
+def test_stored_figures_are_kept_beside_a_new_section(tmp_path, data, capsys):
+    def write_plan(**sections):
+        test, parts = str(data / "labelled.txt"), []
+        for name, configs in sections.items():
+            rows = [{"label": c, "config": c, "seeds": 1, "test": test} for c in configs]
+            parts.append({"name": name, "title": name, "rows": rows})
+        (tmp_path / "plan.json").write_text(
+            json.dumps({"version": 1, "title": "T", "sections": parts})
+        )
+        return "--plan", tmp_path / "plan.json"
+
+    old = experiment(tmp_path / "old", *write_plan(a=["left", "right", "pmi"]))
+    shutil.rmtree(tmp_path / "old/runs")
+    plan = write_plan(b=["right_punct"], a=["left", "pmi", "right"])
+    trained = experiment(tmp_path / "new", *plan, "--only", "b")
+    figures = "--figures", tmp_path / "old/results.json"
+    new, kept = experiment(tmp_path / "new", *plan, *figures)["sections"]
+    assert new == trained["sections"][0]
+    assert kept["rows"] == [old["sections"][0]["rows"][n] for n in (0, 2, 1)]
+
+    # The stored gains are over "left", so they can't serve a table with another reference.
+    command = *write_plan(a=["right", "left"]), *figures, "--output", tmp_path / "new"
+    assert main(["experiment", *map(str, command)]) == 1
+    assert "Train that section first" in capsys.readouterr().err
+
+
 def test_another_decoder_needs_no_training(tmp_path, data, tiny):
     overrides = {key: value for key, value in tiny.items() if key != "model.hidden_dim"}
     row = {"label": "a", "config": "prpn", "seeds": 1, "test": str(data / "labelled.txt")}

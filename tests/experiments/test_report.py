@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import subprocess
 from xml.etree import ElementTree
 
 import pytest
@@ -11,10 +12,17 @@ from tests.conftest import FIXTURES, ROOT
 from vgnsl_plugin.cli import main
 from vgnsl_plugin.evaluation.agreement import self_f1
 from vgnsl_plugin.experiments.experiment import Experiment
-from vgnsl_plugin.experiments.plans import load_plan
-from vgnsl_plugin.experiments.report import reworded, write_report
+from vgnsl_plugin.experiments.plans import Plan, Row, Section, load_plan
+from vgnsl_plugin.experiments.report import write_report
 from vgnsl_plugin.experiments.runs import plan_runs
-from vgnsl_plugin.experiments.typesetting import Table, table_of, to_latex, to_markdown
+from vgnsl_plugin.experiments.stored_figures import reworded
+from vgnsl_plugin.experiments.typesetting import (
+    Table,
+    section_to_latex,
+    table_of,
+    to_latex,
+    to_markdown,
+)
 from vgnsl_plugin.files import InputError
 
 SAMPLES = FIXTURES / "experiment"
@@ -51,8 +59,8 @@ def test_labels_stay_text():
     table = Table(["", "F1", "Seeds", "Setting", "CPU min"], [["[a]|<b>_ 5% $x_y$ \\", *"1234"]])
     assert r"| \[a\]\|\<b\>\_ 5% \$x_y\$ \\ | 1 |" in to_markdown(table)
     latex = r"{[}a]\textbar{}\textless{}b\textgreater{}\_ 5\% \$x\_y\$ \textbackslash{} & 1 &"
-    assert latex in to_latex(table, "")
-    assert r"\begin{tabular}{lrrlr}" in to_latex(table, "")
+    assert latex in to_latex(table, "", "")
+    assert r"\begin{tabular}{lrrrr}" in to_latex(table, "", "")
 
 
 def test_the_report_is_the_same_each_time_and_its_plots_lie_beside_each_page(tmp_path, results):
@@ -85,16 +93,66 @@ def test_stored_runs_open_and_newer_ones_are_refused(tmp_path, results):
         _ = runs[1].summary
 
 
-def test_stored_figures_take_a_plans_new_words_but_not_new_rows(results):
-    plan = load_plan(SAMPLES / "plan.jsonnet", {"data": "elsewhere"})
+def test_stored_figures_take_a_plans_new_words_but_not_new_rows(results, tmp_path):
+    plan = load_plan(SAMPLES / "plan.jsonnet", {"data": str(FIXTURES / "demo")})
     (section,) = plan.sections
     section.text, section.rows[0].label = "New words", "New label"
-    (found,) = reworded(SAMPLES / "results.json", plan)["sections"]
+    (found,) = reworded(SAMPLES / "results.json", plan, None)["sections"]
     assert (found["text"], found["rows"][0]["label"]) == ("New words", "New label")
     assert found["rows"][0]["scores"] == results["sections"][0]["rows"][0]["scores"]
     section.rows[0].overrides["trainer.num_epochs"] = 9
     with pytest.raises(InputError, match="other rows than the plan's section 'amount'"):
-        reworded(SAMPLES / "results.json", plan)
+        reworded(SAMPLES / "results.json", plan, lambda p: Experiment(p, tmp_path).measure())
+
+
+def test_rows_of_a_release_with_guided_defaults_get_the_guided_names(tmp_path, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    stored = SAMPLES / "results-guided.json"
+    guided, published = json.loads(stored.read_text("utf-8"))["sections"][0]["rows"]
+
+    def kept(*rows):
+        section = Section(name="a", title="A", rows=list(rows))
+        plan = Plan(title="T", sections=[section])
+        found = reworded(stored, plan, lambda p: Experiment(p, tmp_path).measure())
+        return found["sections"][0]["rows"]
+
+    settings = {"label": "New", "seeds": 1, "overrides": guided["overrides"]}
+    (row,) = kept(Row(config="prpn_guided", **settings))
+    assert (row["setting"][0], row["scores"]) == ("prpn_guided", guided["scores"])
+    with pytest.raises(InputError, match="other rows"):
+        kept(Row(config="prpn", **settings))
+    settings["overrides"] = published["overrides"] | {"model.joined_captions": 2}
+    assert kept(Row(config="prpn", **settings))[0]["scores"] == published["scores"]
+
+    # The release's run is still found, under the new name.
+    (run,) = plan_runs("prpn_guided", guided["overrides"], [1], tmp_path)
+    assert run.folder == tmp_path / guided["runs"][0]["folder"]
+
+
+def test_latex_has_a_papers_columns_a_true_caption_and_a_label(results):
+    section = results["sections"][0] | {"kind": "tuning", "columns": ["f1", "r1", "difference"]}
+    first, second = section["rows"]
+    first |= {"difference": None, "best": True, "paper": {}}
+    gain = {"difference": 1.0, "low": 0.5, "high": 1.5, "p_value": 0.0123}
+    second |= {"difference": gain, "near_tie": True, "paper": {}}
+    latex = section_to_latex(section)
+    assert "\n & F1 & F1 gain, 95\\% interval & p \\\\\n" in latex and "& 0.012 \\\\" in latex
+    assert r"\label{tab:amount}" in latex and "(chosen, in a near tie)" in latex
+    assert "means over 2 seeds" in latex and "windowed" in latex and "brackets" not in latex
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_the_latex_compiles(tmp_path):
+    results = json.loads((ROOT / "docs/results/results.json").read_text("utf-8"))
+    results["sections"][0]["rows"][0]["label"] = "[a]|<b>_ 5% $x_y$ \\ λ=20 #1 {c} ~^ Übung"
+    write_report(results, tmp_path)
+    preamble = r"\documentclass{article}\usepackage{booktabs,adjustbox}"
+    page = preamble + r"\begin{document}\input{results}\ref{tab:parsing}\end{document}"
+    (tmp_path / "paper.tex").write_text(page)
+    command = ["pdflatex", "-halt-on-error", "-interaction=batchmode", "paper.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True)
+    assert done.returncode == 0, (tmp_path / "paper.log").read_text("latin-1")[-2000:]
+    assert r"\newlabel{tab:parsing}" in (tmp_path / "paper.aux").read_text("latin-1")
 
 
 def test_the_results_page_is_what_its_plan_and_stored_figures_give(tmp_path):

@@ -39,6 +39,21 @@ local using(name, key, file) =
       ]
     },
 
+  // What a row adds to train a neural baseline in a CPU minute: a quarter of the width, for 500 steps.
+  small::
+    local cut(overrides) = { seeds: 3, overrides+: overrides {
+      'model.embedding_dim': 128,
+      'vocabulary.max_words': 2000,
+      'trainer.optimizer.lr': 2e-3,
+      'trainer.num_epochs': 1,
+      'data_loader.batches_per_epoch': 500,
+    } };
+    {
+      prpn: cut({ 'model.layers': 1 }),
+      onlstm: cut({ 'model.chunk_size': 8, 'model.regularisation': 0.2 }),
+      gumbel: cut({}),
+    },
+
   table1(s):: [s.random, s.left, s.right, s.right_punct, s.pmi, s.prpn, s.onlstm, s.gumbel]
               + [s.vgnsl, s.vgnsl_hi, s.vgnsl_hi_fasttext]
               + [s.turney, s.turney_hi, s.brysbaert, s.brysbaert_hi, s.hessel, s.hessel_hi],

@@ -42,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--plan", help="mscoco (the paper's Table 1), another of ours, or a file")
     add("--data", metavar="DIR", help="the folder of data that the plan reads")
     add("--input", **_pairs("NAME=FILE", "an optional input of the plan, such as vectors=en.vec"))
-    add("--figures", type=Path, metavar="JSON", help="reword this results.json; train nothing")
+    add("--figures", type=Path, metavar="JSON", help="keep the figures of this results.json")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -50,12 +50,16 @@ def run(arguments: argparse.Namespace) -> None:
     plan = _plan(arguments)
 
     from vgnsl_plugin.experiments.experiment import Experiment
-    from vgnsl_plugin.experiments.report import reworded, write_report
+    from vgnsl_plugin.experiments.report import write_report
     from vgnsl_plugin.experiments.runner import train_all
-    from vgnsl_plugin.experiments.typesetting import table_of, to_markdown
+    from vgnsl_plugin.experiments.stored_figures import reworded
+    from vgnsl_plugin.experiments.typesetting import notes_of, table_of, to_markdown
 
     if arguments.figures:
-        write_report(reworded(arguments.figures, plan), arguments.output, arguments.page)
+        kept = reworded(
+            arguments.figures, plan, lambda p: Experiment(p, arguments.output).measure()
+        )
+        write_report(kept, arguments.output, arguments.page)
         return
     experiment = Experiment(plan, arguments.output)
     runs = experiment.runs(arguments.only)
@@ -69,10 +73,24 @@ def run(arguments: argparse.Namespace) -> None:
         results = experiment.measure()
         write_report(results, arguments.output, arguments.page)
         for section in results["sections"]:
-            print(f"{section['title']}\n\n{to_markdown(table_of(section))}\n")
+            blocks = section["title"], to_markdown(table_of(section)), *notes_of(section)
+            print(*blocks, sep="\n\n", end="\n\n")
+        _repeat_warnings(results)
         print(f"Wrote {arguments.output / 'results'}.md, .json and .tex", file=sys.stderr)
     if failure is not None:
         raise failure
+
+
+def _repeat_warnings(results: dict[str, Any]) -> None:
+    """Print what the runs warned of in their logs: each warning once a row, with its seeds."""
+    seeds: dict[tuple[str, str], set[int]] = {}
+    for row in (row for section in results["sections"] for row in section["rows"]):
+        for found in row["runs"]:
+            for message in found["warnings"]:
+                seeds.setdefault((row["label"], message), set()).add(found["seed"])
+    for (label, message), some in seeds.items():
+        where = f"{label}, seed {', '.join(map(str, sorted(some)))}"
+        print(f"Warning ({where}): {message}", file=sys.stderr)
 
 
 def _plan(arguments: argparse.Namespace) -> "Plan":

@@ -12,10 +12,10 @@ from tqdm import tqdm
 
 from vgnsl_plugin.experiments.checkpoints import Checkpoint, export, select
 from vgnsl_plugin.experiments.plans import Plan, Row, Section
-from vgnsl_plugin.experiments.report import VERSION
 from vgnsl_plugin.experiments.runs import Run, plan_runs
 from vgnsl_plugin.experiments.scoring import add_concreteness, add_differences, scores_of
-from vgnsl_plugin.experiments.typesetting import Record
+from vgnsl_plugin.experiments.stored_figures import results_of
+from vgnsl_plugin.experiments.typesetting import NEAR_TIE, Record
 from vgnsl_plugin.files import InputError
 from vgnsl_plugin.trees.tree import Tree
 from vgnsl_plugin.trees.tree_files import read_trees
@@ -76,16 +76,7 @@ class Experiment:
         total = sum(len(section.rows) for section in self.plan.sections)
         with tqdm(desc="Scoring", total=total, unit="row", delay=2) as bar:
             sections = [self._section(section, bar) for section in self.plan.sections]
-        finished = {run.folder: run for run in self.runs() if run.finished}.values()
-        return {
-            "version": VERSION,
-            "title": self.plan.title,
-            "text": self.plan.text,
-            "legend": self.plan.legend,
-            "runs": len(finished),
-            "cpu_minutes": sum(run.summary["cpu_seconds"] for run in finished) / 60,
-            "sections": sections,
-        }
+        return results_of(self.plan, sections)
 
     def _section(self, section: Section, bar: tqdm) -> Record:
         rows, chosen = [], []
@@ -104,6 +95,9 @@ class Experiment:
             best = max(tuned, key=lambda row: row["scores"]["windowed_self_f1"], default=None)
             for measured in rows:
                 measured["best"] = measured is best
+            for measured in tuned:
+                gap = best["scores"]["windowed_self_f1"] - measured["scores"]["windowed_self_f1"]
+                measured["near_tie"] = measured is not best and gap < NEAR_TIE
         for number, (row, measured, checkpoints) in enumerate(zip(section.rows, rows, chosen), 1):
             if row.archive and measured.get("best", True):
                 label = "_".join(re.findall(r"[a-z0-9]+", row.label.lower()))[:60]
@@ -123,6 +117,7 @@ class Experiment:
                 cpu_seconds=run.summary["cpu_seconds"],
                 captions=run.summary["captions"],
                 gpu=run.summary.get("gpu"),
+                warnings=run.summary.get("warnings", []),
                 scores=scores_of(run, epoch, row, self._gold),
                 folder=run.folder.relative_to(self.output).as_posix(),
             )

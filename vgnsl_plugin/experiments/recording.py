@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stderr
+from contextlib import closing, contextmanager, redirect_stderr
 from copy import deepcopy
 from typing import Any
 
@@ -25,6 +25,7 @@ from vgnsl_plugin.evaluation.agreement import corpus_spans
 from vgnsl_plugin.experiments.runs import Run
 from vgnsl_plugin.files import InputError, replacing
 from vgnsl_plugin.training.trainer.adapter import TrainerAdapter
+from vgnsl_plugin.training.trainer.summary import Warnings
 from vgnsl_plugin.trees.tree import Tree
 
 
@@ -69,13 +70,13 @@ def train(run: Run) -> None:
         if run.finished:
             return
         try:
-            with _logging_to(run), _one_thread():
-                _train(run)
+            with _logging_to(run), _one_thread(), closing(Warnings()) as warnings:
+                _train(run, warnings)
         except ConfigurationError as error:
             raise InputError(run.name, str(error)) from None
 
 
-def _train(run: Run) -> None:
+def _train(run: Run, warnings: Warnings) -> None:
     import_plugins()
     params = Params(deepcopy(run.config))
     params.to_file(str(run.folder / "config.json"))
@@ -100,6 +101,7 @@ def _train(run: Run) -> None:
         cpu_seconds=round(recorder.cpu_seconds, 1),
         captions=len(getattr(loop.trainer.data_loader, "corpus", ())),
         gpu=torch.cuda.get_device_name(device) if device.type == "cuda" else None,
+        warnings=list(warnings.messages),
     )
     for path in run.folder.glob("*_state_e*.th"):
         path.unlink()

@@ -3,19 +3,17 @@
 from pathlib import Path
 from urllib.parse import quote
 
-from vgnsl_plugin.experiments.plans import Plan
 from vgnsl_plugin.experiments.plots import save_plot
-from vgnsl_plugin.experiments.runs import read_json, write_json
+from vgnsl_plugin.experiments.runs import write_json
 from vgnsl_plugin.experiments.typesetting import (
     Record,
     escape_markdown,
+    notes_of,
+    section_to_latex,
     table_of,
-    to_latex,
     to_markdown,
 )
-from vgnsl_plugin.files import InputError, replacing
-
-VERSION = 1  # of results.json
+from vgnsl_plugin.files import replacing
 
 _LEGEND = """\
 ## Reading the tables
@@ -43,37 +41,8 @@ def write_report(results: Record, output: Path, page: Path | None = None) -> Non
     write_json(output / "results.json", results)
     for path in pages:
         _write(path, _page(results, plotted, path.stem))
-    note = ". Scores in percent, vgnsl convention; the paper's figures are in brackets."
-    tables = [to_latex(table_of(part), part["title"] + note) for part in results["sections"]]
+    tables = map(section_to_latex, results["sections"])
     _write(output / "results.tex", ["% Needs \\usepackage{booktabs,adjustbox}", *tables])
-
-
-def reworded(path: Path, plan: Plan) -> Record:
-    """A stored results.json with the plan's present titles, texts, columns and row labels."""
-    results = read_json(path)
-    if not isinstance(results, dict) or results.get("version") != VERSION:
-        raise InputError(path, f"is not a results.json of version {VERSION}")
-    stored = {section["name"]: section for section in results["sections"]}
-    sections = []
-    for section in plan.sections:
-        rows = stored.get(section.name, {}).get("rows", [])
-        if list(map(_identity, rows)) != [_identity(dict(row)) for row in section.rows]:
-            raise InputError(path, f"holds other rows than the plan's section {section.name!r}")
-        words = ({"label": r.label, "series": r.series, "paper": r.paper} for r in section.rows)
-        rows = [row | new for row, new in zip(rows, words)]
-        sections.append(
-            stored[section.name] | dict(section, rows=rows, words=stored[section.name]["words"])
-        )
-    return results | dict(plan, sections=sections)
-
-
-def _identity(row: Record) -> list:
-    """What a row's figures depend on, but for the paths of its files."""
-    settings = {k: v for k, v in row["overrides"].items() if "/" not in str(v)}
-    return [
-        settings,
-        *(row.get(key) for key in ("config", "decoding", "seeds", "epoch", "reference")),
-    ]
 
 
 def _page(results: Record, plotted: set[str], plots: str) -> list[str]:
@@ -82,6 +51,7 @@ def _page(results: Record, plotted: set[str], plots: str) -> list[str]:
     for section in results["sections"]:
         title = escape_markdown(section["title"])
         blocks += [f"## {title}", section["text"], to_markdown(table_of(section))]
+        blocks += map(escape_markdown, notes_of(section))
         if section["name"] in plotted:
             blocks.append(f"![{title}]({quote(plots)}/{quote(section['name'])}.svg)")
     return blocks

@@ -58,7 +58,7 @@ class Run:
 
     @cached_property
     def summary(self) -> dict[str, Any]:
-        """`epochs`, the model's own `best_epoch`, `cpu_seconds`, `captions` and any `gpu`."""
+        """`epochs`, the model's own `best_epoch`, `cpu_seconds`, `captions`, `gpu`, `warnings`."""
         path = self.folder / "run.json"
         summary = read_json(path)
         if summary.get("version") != VERSION:

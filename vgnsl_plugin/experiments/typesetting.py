@@ -22,6 +22,8 @@ COLUMNS = {label: label for label in PAPER_LABELS} | {
     "captions": "Captions",
 }
 
+NEAR_TIE = 1.0  # in points of windowed self-F1
+
 _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -57,7 +59,8 @@ def table_of(section: Record) -> Table:
         header = [COLUMNS[name] for name in section["columns"]]
         figures = [[_cell(row, name) for name in section["columns"]] for row in rows]
     complete = all(len(row["runs"]) == row["seeds"] for row in rows)
-    best = " (chosen)" if complete else " (best so far)"
+    tie = ", in a near tie" * any(row.get("near_tie") for row in rows)
+    best = f" ({'chosen' if complete else 'best so far'}{tie})"
     return Table(
         ["", *header, "Seeds", "Setting", "CPU min"],
         [
@@ -65,6 +68,18 @@ def table_of(section: Record) -> Table:
             for row, cells in zip(rows, figures)
         ],
     )
+
+
+def notes_of(section: Record) -> list[str]:
+    """Sentences that belong under the table: near ties, and the rows whose runs collapsed."""
+    notes = []
+    for row in section["rows"]:
+        if row.get("near_tie"):
+            gap = f"is within {NEAR_TIE:g} point of the best windowed self-F1"
+            notes.append(f"{row['label']} {gap}, so other seeds might choose it.")
+        if count := sum("COLLAPSED" in str(run.get("warnings")) for run in row["runs"]):
+            notes.append(f"{row['label']}: {count} of {len(row['runs'])} runs collapsed.")
+    return notes
 
 
 def _cell(row: Record, name: str) -> str:
@@ -140,7 +155,33 @@ def to_markdown(table: Table) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def to_latex(table: Table, caption: str) -> str:
+def section_to_latex(section: Record) -> str:
+    """The section as a paper's table: its figures alone, p-values, a caption and a label."""
+    rows, table = section["rows"], table_of(section)
+    header, *lines = (line[:-3] for line in (table.header, *table.rows))
+    if COLUMNS["difference"] in header:
+        header.append("p")
+        for line, row in zip(lines, rows):
+            p = (row.get("difference") or {}).get("p_value")
+            line.append("–" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}")
+    empty = {"–", "no trees", "no label"}
+    columns = [column for column in zip(header, *lines) if not {*column[1:]} <= empty]
+    header, *lines = map(list, zip(*columns))
+    counts = [len(row["runs"]) for row in rows if row["runs"]] or [0]
+    seeds = " to ".join(map(str, sorted({min(counts), max(counts)})))
+    sentences = {
+        f"{section['title']}.": True,
+        "Scores are percentages in the vgnsl convention.": section["kind"] != "concreteness",
+        f"They are means over {seeds} seeds; ± is the standard deviation.": "±" in str(lines),
+        "The chosen setting has the highest windowed self-F1.": section["kind"] == "tuning",
+        "Gains and two-sided p-values are from Welch's t-test.": "p" in header[1:],
+        "The original paper's figures are in brackets.": any(row["paper"] for row in rows),
+    }
+    caption = " ".join([*filter(sentences.get, sentences), *notes_of(section)])
+    return to_latex(Table(header, lines), caption, f"tab:{section['name']}")
+
+
+def to_latex(table: Table, caption: str, label: str) -> str:
     """A `table*` environment. It needs the booktabs and adjustbox packages."""
     escapes = str.maketrans(_LATEX)
     header, *rows = (
@@ -151,11 +192,12 @@ def to_latex(table: Table, caption: str) -> str:
         r"\begin{table*}",
         r"\centering",
         r"\begin{adjustbox}{max width=\linewidth}",
-        rf"\begin{{tabular}}{{l{'r' * (len(table.header) - 3)}lr}}",
+        rf"\begin{{tabular}}{{l{'r' * (len(table.header) - 1)}}}",
         *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
         r"\end{tabular}",
         r"\end{adjustbox}",
         rf"\caption{{{caption.translate(escapes)}}}",
+        rf"\label{{{label}}}",
         r"\end{table*}",
     ]
     return "\n".join(lines)

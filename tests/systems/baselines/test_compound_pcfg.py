@@ -133,6 +133,7 @@ def test_the_guide_weights_phrases_in_the_first_training_steps_only(kind):
     steps = [(False, "ab", 0), (True, "ab", 3), (True, "ba", math.log(1 / 2)), (True, "ab", 0)]
     for training, text, bonus in steps:
         loss = model.train(training).loss(batch_of(text))
+        model.batches_trained += training  # as `forward` does
         assert loss.item() == pytest.approx(plain[text] - bonus)
 
 

@@ -19,11 +19,13 @@ from tests.conftest import FIXTURES, ROOT
 from vgnsl_plugin.corpora.corpus import Corpus
 from vgnsl_plugin.corpora.reading import read_corpus
 from vgnsl_plugin.corpora.vectors import read_vectors
+from vgnsl_plugin.evaluation.brackets import score_trees
 from vgnsl_plugin.files import InputError
 from vgnsl_plugin.parsers.loading import load_parser
 from vgnsl_plugin.systems.concreteness.model import Hessel, Turney
 from vgnsl_plugin.systems.concreteness.parser import ConcretenessParser
-from vgnsl_plugin.training.data.fields import Batch
+from vgnsl_plugin.training.data.fields import Batch, CaptionMetadata
+from vgnsl_plugin.trees.tree_files import read_trees
 
 DEMO = FIXTURES / "demo"
 TOKENS = ["A", "dog", "sits", "in", "a", "park", "."]
@@ -48,6 +50,7 @@ def config(name, **overrides):
 
 def round_trip(params, folder, remove=None):
     """The stored parser and the metrics, once all ways of loading agree with the trained model."""
+    gold = read_trees(DEMO / "dev_trees.txt")[: params.params["dataset_reader"]["max_instances"]]
     model = train_model(params, str(folder / "run"))
     if remove:
         remove.unlink()
@@ -59,7 +62,8 @@ def round_trip(params, folder, remove=None):
     outputs = predictor.predict_batch_json([{"tokens": tokens} for tokens in sentences])
     assert trees == [output["trees"] for output in outputs]
     metrics = json.loads((folder / "run" / "metrics.json").read_text())
-    assert 0 < metrics["best_validation_f1"] < 100
+    scores = score_trees(gold, parser.parse([tree.tokens for tree in gold]))
+    assert metrics["best_validation_f1"] == pytest.approx(scores["f1"])
     return parser, metrics
 
 
@@ -119,8 +123,7 @@ def test_neural_baselines_learn_and_keep_their_best_epoch(name, tmp_path):
     if name.endswith("pcfg"):
         keys = ["nonterminals", "preterminals", "symbol_dim", "latent_dim"]
         small |= {f"model.{key}": 6 for key in keys}
-        # The guide adds its bonus to the first losses, which would hide how they fall.
-        small |= {"data_loader.batch_size": 32, "model.guided_steps": 0}
+        small |= {"data_loader.batch_size": 32}
     _, metrics = round_trip(config(name, **small), tmp_path)
     epochs = [json.loads((tmp_path / f"run/metrics_epoch_{n}.json").read_text()) for n in range(4)]
     assert epochs[-1]["training_loss"] < 0.9 * epochs[0]["training_loss"]
@@ -138,8 +141,8 @@ def test_prpn_batches_do_not_give_away_the_length():
     assert all(len({len(c.tokens) for c in batch["captions"]}) > 4 for batch in loader)
 
 
-def test_prpn_trains_on_running_text_and_is_validated_on_single_captions():
-    settings = config("prpn", **{"model.embedding_dim": 8})["model"]
+def test_guided_prpn_trains_on_running_text_and_is_validated_on_single_captions():
+    settings = config("prpn_guided", **{"model.embedding_dim": 8})["model"]
     model, seen = Model.from_params(settings, vocab=vocabulary(*"abcde")), []
     model.network.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0].ids.tolist()))
     batch = Batch(torch.tensor([[2, 3], [4, 0], [5, 6], [3, 0]]), [], None, {})
@@ -152,14 +155,14 @@ def test_prpn_trains_on_running_text_and_is_validated_on_single_captions():
 @pytest.mark.parametrize("seed", range(3))
 def test_prpns_guide_makes_a_captions_end_the_largest_distance_and_then_stops(seed):
     torch.manual_seed(seed)
-    settings = config("prpn", **{"model.embedding_dim": 16, "model.guided_steps": 30})["model"]
-    model = Model.from_params(settings, vocab=vocabulary(*"abcde")).train()
+    settings = config("prpn_guided", **{"model.embedding_dim": 16, "model.guided_steps": 30})
+    model = Model.from_params(settings["model"], vocab=vocabulary(*"abcde")).train()
     model.epoch, optimizer = 0, torch.optim.Adam(model.parameters(), 0.01)
     penalties = []
     model.network.register_forward_hook(lambda _, __, output: penalties.append(output[1].item()))
     for _ in range(31):
         optimizer.zero_grad()
-        model.loss(Batch(torch.randint(2, 7, (16, 4)), [], None, {})).backward()
+        model(torch.randint(2, 7, (16, 4)), [CaptionMetadata([])])["loss"].backward()
         optimizer.step()
     assert all(penalties[:30]) and penalties[30] == 0
     distances = model.eval().network.distances(
@@ -168,7 +171,6 @@ def test_prpns_guide_makes_a_captions_end_the_largest_distance_and_then_stops(se
     assert distances.argmax() == 3
 
 
-@pytest.mark.skipif(torch.__version__ < "2", reason="its CPU autocast can't stand in for CUDA's")
 @pytest.mark.parametrize("name", ["prpn", "onlstm"])
 def test_mixed_precision_gives_the_loss_and_gradient_of_float32(name, tmp_path):
     settings = config(name, **{"model.embedding_dim": 32})["model"]

@@ -27,6 +27,7 @@ class CompoundPcfg(TreeModel):
     """Maximises the evidence lower bound. compound_pcfg.jsonnet explains the arguments."""
 
     selection_metric = "-perplexity"
+    guided_config: Optional[str] = "compound_pcfg_guided"
     word_tables: tuple[str, ...] = (
         "network.embedding.weight",
         "network.emission.3.weight",
@@ -41,7 +42,7 @@ class CompoundPcfg(TreeModel):
         symbol_dim: int = 256,
         latent_dim: int = 64,
         embedding_dim: int = 512,
-        guided_steps: int = 200,
+        guided_steps: int = 0,
         **kwargs: Any,
     ) -> None:
         super().__init__(vocab, **kwargs)
@@ -55,17 +56,16 @@ class CompoundPcfg(TreeModel):
         check_range(0, guided_steps=guided_steps)
         self.network = CompoundPcfgNetwork(self.words.size, embedding_dim, **sizes)
         self._perplexity = Perplexity()
-        self._guided_steps_left = guided_steps
+        self._guided_steps = guided_steps
+        if guided_steps:
+            self.guided_config = None
 
     def prepare(self, corpus: Corpus) -> None:
         self._guide = Guide(self.words, corpus.captions)
 
     def guidance(self, ids: Tensor) -> Optional[Tensor]:
         """The guide's bonus for each phrase during the first `guided_steps` of the first epoch."""
-        if not (self.training and self.epoch == 0 and self._guided_steps_left):
-            return None
-        self._guided_steps_left -= 1
-        return self._guide.bonus(ids)
+        return self._guide.bonus(ids) if self.in_first(self._guided_steps) else None
 
     def loss(self, batch: Batch) -> Tensor:
         """The mean of `caption_losses`, over captions without their final punctuation."""

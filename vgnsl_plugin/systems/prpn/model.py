@@ -28,8 +28,8 @@ class Prpn(LanguageModel):
         lookback: int = 5,
         resolution: float = 0.1,
         dropout: float = 0.2,
-        joined_captions: int = 2,
-        guided_steps: int = 50,
+        joined_captions: int = 1,
+        guided_steps: int = 0,
         **kwargs: Any,
     ) -> None:
         super().__init__(vocab, joined_captions, **kwargs)
@@ -42,12 +42,12 @@ class Prpn(LanguageModel):
         self.network = PrpnNetwork(
             self.words.size, embedding_dim, layers, slots, lookback, resolution, dropout
         )
-        self._guided_steps_left = guided_steps
+        self._guided_steps = guided_steps
+        self.guided_config = None if guided_steps else "prpn_guided"
 
     def loss(self, batch: Batch) -> Tensor:
         """The language model's loss, and the guide's in the first `guided_steps` of training."""
-        self.network.is_guided = self.training and self.epoch == 0 and self._guided_steps_left > 0
-        self._guided_steps_left -= self.network.is_guided
+        self.network.is_guided = self.in_first(self._guided_steps)
         return super().loss(batch)
 
     def build_parser(self) -> Parser:

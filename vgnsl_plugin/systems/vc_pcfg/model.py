@@ -21,6 +21,7 @@ class VcPcfg(CompoundPcfg):
     """Adds an expected matching loss to the ELBO. vc_pcfg.jsonnet explains the arguments."""
 
     uses_images = True
+    guided_config = "vc_pcfg_guided"
     word_tables = (*CompoundPcfg.word_tables, "span_encoder.embedding.weight")
 
     def __init__(

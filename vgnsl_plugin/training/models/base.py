@@ -54,6 +54,9 @@ class TreeModel(Model):
     With None, the words that it gains are read as unknown.
     """
 
+    guided_config: Optional[str] = None
+    """The config that adds our guide, if this model has one and trains without it."""
+
     _has_loss = True
 
     def __init__(self, vocab: Vocabulary, **kwargs: Any) -> None:
@@ -67,6 +70,7 @@ class TreeModel(Model):
         self.words = word_list_of(vocab)
         self.language = recorded(vocab, LANGUAGE) or "en"
         self.epoch: Optional[int] = None  # set while a trainer runs
+        self.batches_trained = 0  # checkpoints keep it, so it holds across --recover
         self.retrieval = Retrieval()
         self._f1 = {"": ConstituencyF1("vgnsl"), "pcfg_": ConstituencyF1("pcfg", labels=[])}
         self._parser: Optional[Parser] = None
@@ -109,6 +113,10 @@ class TreeModel(Model):
     def finish(self, corpus: Corpus) -> None:
         """Fill buffers that depend on the chosen weights. Runs once training has ended."""
 
+    def in_first(self, batches: int) -> bool:
+        """Whether the model is training on one of the first epoch's first `batches` batches."""
+        return self.training and self.epoch == 0 and self.batches_trained < batches
+
     def batch_extras(self, indices: np.ndarray) -> dict[str, Any]:
         """Further arguments of `forward` for these captions of the training corpus."""
         return {}
@@ -136,6 +144,8 @@ class TreeModel(Model):
 
     def collapse_cause(self) -> str:
         """What the warning says if training ends in trivial trees."""
+        if self.guided_config:
+            return f"Try another seed, or training_configs/{self.guided_config}.jsonnet."
         return "It may have had too little data or too few steps, or too high a learning rate."
 
     @property
@@ -166,16 +176,21 @@ class TreeModel(Model):
         batch = Batch(known, captions, images, extras)
         if self.training:
             self._parser = None
-            return {"loss": self.loss(batch)}
+            output = {"loss": self.loss(batch)}
+            self.batches_trained += 1
+            return output
         trees, loss = self.evaluate(batch), self.validation_loss(batch)
         if captions[0].gold is not None:
             for metric in self._f1.values():
                 metric(trees, [caption.gold for caption in captions if caption.gold is not None])
-        return {"trees": trees} | ({} if loss is None else {"loss": loss})
+        # A loader may sort the captions by length, and `vgnsl score` needs their order back.
+        found = {"trees": trees, "indices": [caption.index for caption in captions]}
+        return found | ({} if loss is None else {"loss": loss})
 
     def make_output_human_readable(self, output_dict: dict[str, Any]) -> dict[str, Any]:
         records = list(map(to_json, output_dict["trees"]))
-        return {key: [record[key] for record in records] for key in records[0]}
+        columns = {key: [record[key] for record in records] for key in records[0]}
+        return columns | {"indices": output_dict["indices"]}
 
     def get_metrics(self, reset: bool = False) -> dict[str, float]:
         metrics = self.own_metrics(reset)

@@ -27,6 +27,7 @@ class CaptionTraining(TrainerCallback):
     """
 
     _random_state: Optional[torch.Tensor] = None
+    _batches_trained = 0
 
     def on_start(self, trainer: GradientDescentTrainer, is_primary: bool = True, **_: Any) -> None:
         model: TreeModel = trainer.model
@@ -46,7 +47,7 @@ class CaptionTraining(TrainerCallback):
         model.serialization_dir = self.serialization_dir
         model.start_training(self.corpus)
         trainer.data_loader = WithExtras(trainer.data_loader, model.batch_extras)
-        model.epoch = run.first_epoch
+        model.epoch, model.batches_trained = run.first_epoch, self._batches_trained
         checks.check_metric_exists(run)
         self._begin_epoch(model, run.first_epoch)
         # A checkpoint holds only the primary process's state.
@@ -71,13 +72,16 @@ class CaptionTraining(TrainerCallback):
             save_parser(model.parser, self.serialization_dir)
             held_out = self._run.validation_loader
             corpus = self.corpus if held_out is None else corpus_of(held_out)
-            metrics |= collapse_metrics(model.parser, corpus, model.collapse_cause())
+            articles = bool(model.guided_config) and model.language == "en"
+            metrics |= collapse_metrics(model.parser, corpus, model.collapse_cause(), articles)
 
     def state_dict(self) -> dict[str, Any]:
-        return {"random_state": torch.get_rng_state()}
+        batches = self._run.trainer.model.batches_trained
+        return {"random_state": torch.get_rng_state(), "batches_trained": batches}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self._random_state = state_dict.get("random_state")
+        self._batches_trained = state_dict.get("batches_trained", 0)
 
     def _begin_epoch(self, model: TreeModel, epoch: int) -> None:
         model.epoch = epoch
