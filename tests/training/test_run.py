@@ -1,5 +1,8 @@
 """How a run ends: with a summary, or with one line that names a bad config value."""
 
+import math
+from statistics import fmean
+
 import pytest
 from allennlp.commands.train import TrainModel
 from allennlp.common import Params
@@ -7,6 +10,7 @@ from allennlp.common.checks import ConfigurationError
 
 from tests.conftest import ROOT
 from tests.support.commands import SMALL, metrics_of, train
+from vgnsl_plugin.corpora.reading import read_corpus
 
 FEW = SMALL | {"dataset_reader.max_instances": 200}
 
@@ -22,6 +26,17 @@ def test_the_log_ends_with_the_scores_the_archive_and_each_warning(tmp_path):
     assert lines[2] == f"  Archive: {run / 'model.tar.gz'}" and (run / "model.tar.gz").exists()
     assert "over max_length (9)" in lines[3] and lines[4].startswith("  Warning: This run has 2 ")
     assert len(lines) <= 7
+
+
+def test_tensorboard_gets_the_reward_and_the_entropy(tmp_path):
+    train(tmp_path, FEW | {"trainer.callbacks": [{"type": "tensorboard"}]})
+    events = b"".join(path.read_bytes() for path in (tmp_path / "log/train").iterdir())
+    assert b"reward" in events and b"policy_entropy" in events
+    # An untrained policy is near uniform, so a merge among k pairs has an entropy of log k.
+    captions = read_corpus(ROOT / "fixtures/demo/train_caps.txt").captions[:200]
+    uniform = fmean(math.log(k) for tokens in captions for k in range(1, len(tokens) + 2))
+    assert metrics_of(tmp_path)["training_policy_entropy"] == pytest.approx(uniform, rel=0.01)
+    assert metrics_of(tmp_path)["training_reward"] > 0
 
 
 def test_a_bad_value_is_the_last_line(tmp_path):

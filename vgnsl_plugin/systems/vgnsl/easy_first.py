@@ -3,6 +3,7 @@
 tree_kernels.py and greedy.py hold compiled copies, which step aside if you change this code.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
@@ -10,6 +11,8 @@ from allennlp.common import Registrable
 from torch import Tensor, nn
 
 from vgnsl_plugin.training.models.image_projection import unit
+
+OfPairs = Callable[[Tensor, Tensor], Tensor]  # a function of left and right neighbours
 
 
 def combine(left: Tensor, right: Tensor) -> Tensor:
@@ -28,6 +31,34 @@ class Derivation(NamedTuple):
     parents: Tensor  # Shape: (batch, merges, dim); unit vectors, as are the next two
     lefts: Tensor
     rights: Tensor
+
+
+def derive(
+    words: Tensor, lengths: Tensor, draws: Tensor | None, score: OfPairs, join: OfPairs
+) -> Derivation:
+    """The loop of `EasyFirstParser.forward`: `score` all pairs, choose one, and `join` it."""
+    rows = torch.arange(len(words), device=words.device)
+    constituents, steps = words, []
+    for step in range(words.size(1) - 1):
+        # Shape: (batch, pairs)
+        scores = score(constituents[:, :-1], constituents[:, 1:])
+        places = torch.arange(scores.size(1), device=words.device)
+        last = (lengths - step - 2).clamp(min=0)
+        scores = scores.masked_fill(places > last[:, None], -torch.inf)
+        log_probabilities = scores.log_softmax(dim=1)
+        if draws is None:
+            chosen = scores.argmax(dim=1)
+        else:
+            passed = log_probabilities.exp().cumsum(dim=1) <= draws[:, step, None]
+            chosen = torch.minimum(passed.sum(dim=1), last)
+
+        left, right = constituents[rows, chosen], constituents[rows, chosen + 1]
+        parent = join(left, right)
+        steps.append((chosen, log_probabilities[rows, chosen], parent, unit(left), unit(right)))
+        offset = (places - chosen[:, None]).unsqueeze(-1)
+        rest = torch.where(offset < 0, constituents[:, :-1], constituents[:, 1:])
+        constituents = torch.where(offset == 0, parent[:, None], rest)
+    return Derivation(*(torch.stack(column, dim=1) for column in zip(*steps)))
 
 
 class EasyFirstParser(nn.Module, Registrable):
@@ -54,28 +85,7 @@ class EasyFirstParser(nn.Module, Registrable):
         `draws`, uniform in [0, 1) and (batch, merges), sample the merges; None decodes greedily.
         No value is read back from the device, so a GPU never waits for the host.
         """
-        rows = torch.arange(len(words), device=words.device)
-        constituents, steps = words, []
-        for step in range(words.size(1) - 1):
-            # Shape: (batch, pairs)
-            scores = self.score(unit(constituents[:, :-1]), unit(constituents[:, 1:]))
-            places = torch.arange(scores.size(1), device=words.device)
-            last = (lengths - step - 2).clamp(min=0)
-            scores = scores.masked_fill(places > last[:, None], -torch.inf)
-            log_probabilities = scores.log_softmax(dim=1)
-            if draws is None:
-                chosen = scores.argmax(dim=1)
-            else:
-                passed = log_probabilities.exp().cumsum(dim=1) <= draws[:, step, None]
-                chosen = torch.minimum(passed.sum(dim=1), last)
-
-            left, right = constituents[rows, chosen], constituents[rows, chosen + 1]
-            parent = combine(left, right)
-            steps.append((chosen, log_probabilities[rows, chosen], parent, unit(left), unit(right)))
-            offset = (places - chosen[:, None]).unsqueeze(-1)
-            rest = torch.where(offset < 0, constituents[:, :-1], constituents[:, 1:])
-            constituents = torch.where(offset == 0, parent[:, None], rest)
-        return Derivation(*(torch.stack(column, dim=1) for column in zip(*steps)))
+        return derive(words, lengths, draws, lambda a, b: self.score(unit(a), unit(b)), combine)
 
 
 @EasyFirstParser.register("mlp")

@@ -1,6 +1,7 @@
 """VG-NSL (Shi, Mao, Gimpel and Livescu 2019)."""
 
 import logging
+from functools import partial
 from typing import Any, Optional
 
 import numpy as np
@@ -13,7 +14,8 @@ from allennlp.models import Model
 from vgnsl_plugin.corpora.corpus import Corpus
 from vgnsl_plugin.files import InputError
 from vgnsl_plugin.systems.vgnsl.agreement import parser_agrees, step_agrees
-from vgnsl_plugin.systems.vgnsl.easy_first import EasyFirstParser
+from vgnsl_plugin.systems.vgnsl.bottleneck import BottleneckParser
+from vgnsl_plugin.systems.vgnsl.easy_first import EasyFirstParser, MlpParser
 from vgnsl_plugin.systems.vgnsl.embedding import WordEmbedding
 from vgnsl_plugin.systems.vgnsl.matcher import Matcher
 from vgnsl_plugin.systems.vgnsl.parser import MARKERS, VgnslParser
@@ -32,6 +34,7 @@ from vgnsl_plugin.trees.tree import Tree
 logger = logging.getLogger(__name__)
 
 _NEGATIVES = 128
+_LOGGED = "matching_loss", "policy_loss", "reward", "policy_entropy"
 
 
 @Model.register("vgnsl")
@@ -86,28 +89,36 @@ class Vgnsl(TreeModel):
         self.embedding = WordEmbedding(
             self.words.size + MARKERS, embedding_dim, embedding_deviation, frozen_dim
         )
-        self.easy_first = parser.construct(embedding_dim=embedding_dim, hidden_dim=hidden_dim)
-        self.matcher = matcher.construct(
+        make_parser = partial(parser.construct, hidden_dim=hidden_dim)
+        make_matcher = partial(
+            matcher.construct,
             feature_width=self.feature_width,
-            embedding_dim=embedding_dim,
             normalise_features=normalise_features,
             objective=objective,
             margin=margin,
             vocabulary_size=self.words.size + MARKERS,
         )
+        self.easy_first = make_parser(embedding_dim=embedding_dim)
+        self.matcher = make_matcher(embedding_dim=embedding_dim)
         self.reinforce = reinforce.construct(head_initial_weight=head_initial_weight)
         self.word_tables = ("embedding.weight", "embedding.frozen", "concreteness")
         self.word_tables += tuple(f"matcher.{name}" for name in self.matcher.word_tables)
 
-        is_papers = parser_agrees(self.easy_first, embedding_dim)
+        tried = self.easy_first, self.matcher, embedding_dim
+        if embedding_dim == 1:  # there unit vectors cancel exactly, and rounding decides a trial
+            tried = make_parser(embedding_dim=8), make_matcher(embedding_dim=8), 8
+            logger.warning(
+                "embedding_dim 1 shrinks the image space too, where a unit vector is then ±1 and "
+                "can't learn. training_configs/kojima.jsonnet shrinks only what the parser sees."
+            )
+        is_papers = parser_agrees(tried[0], tried[2])
         self._scorer = None if is_papers else describe_scorer(self.easy_first)
         wanted = compiled and self.matcher.objective == "released" and not self.matcher.uses_regions
-        self.compiled = (
-            wanted and is_papers and step_agrees(self.easy_first, self.matcher, embedding_dim)
-        )
+        fits = is_papers or isinstance(self.easy_first, BottleneckParser)
+        self.compiled = wanted and fits and step_agrees(*tried)
         if wanted and not self.compiled:
             logger.warning(
-                f"The {'matcher' if is_papers else 'parser'} differs from the paper's, so it "
+                f"The {'matcher' if fits else 'parser'} differs from the paper's, so it "
                 "trains in plain torch, which is far slower on a CPU than the compiled kernels."
             )
         if precision == "auto":
@@ -122,7 +133,7 @@ class Vgnsl(TreeModel):
         self._head_direction = head_direction
         if head_direction != "initial" and not self.reinforce.head_initial_weight:
             logger.warning("head_direction has no effect while model.head_initial_weight is 0.")
-        self._loss_sums = np.zeros(3)  # matching, policy, batches
+        self._loss_sums = np.zeros(len(_LOGGED) + 1)  # the last value counts the batches
 
     @property
     def uses_regions(self) -> bool:  # type: ignore[override]
@@ -130,6 +141,9 @@ class Vgnsl(TreeModel):
 
     def prepare(self, corpus: Corpus) -> None:
         assert corpus.features is not None
+        if isinstance(self.easy_first, MlpParser):  # only in training, so stored models still load
+            layers = self.easy_first.arguments.get("num_layers")
+            check_range(1, **{"model.parser.num_layers": layers})
         if self._centre_features:
             rows = np.unique(corpus.image_rows)
             parts = np.array_split(rows, len(rows) // 1024 + 1)
@@ -180,11 +194,11 @@ class Vgnsl(TreeModel):
         rewards = self.reinforce.reward(merges).detach()
         policy_loss = self.reinforce.policy_loss(step.log_probabilities, rewards)
         if self.training:
-            self._loss_sums += (
-                step.matching.loss.item() / len(ids),
-                policy_loss.item() / len(ids),
-                1,
-            )
+            real = ids[:, 1:] != PADDING  # Shape: (batch, merges)
+            # The mean surprisal of the sampled merges estimates the policy's entropy.
+            losses = step.matching.loss / len(ids), policy_loss / len(ids)
+            means = rewards[real].mean(), -step.log_probabilities[real].mean()
+            self._loss_sums += [*(value.item() for value in (*losses, *means)), 1]
         return (step.matching.loss + policy_loss) / len(ids)
 
     def _with_markers(self, word_ids: torch.Tensor) -> torch.Tensor:
@@ -208,11 +222,9 @@ class Vgnsl(TreeModel):
     def own_metrics(self, reset: bool) -> dict[str, float]:
         sums = self._loss_sums
         if reset:
-            sums, self._loss_sums = np.sum(from_all_processes(sums), axis=0), np.zeros(3)
-        matching, policy, batches = sums.tolist()
-        if not batches:
-            return {}
-        return {"matching_loss": matching / batches, "policy_loss": policy / batches}
+            sums, self._loss_sums = np.sum(from_all_processes(sums), axis=0), np.zeros_like(sums)
+        *totals, batches = sums.tolist()
+        return {name: total / batches for name, total in zip(_LOGGED, totals) if batches}
 
     def finish(self, corpus: Corpus) -> None:
         images, phrases = sample_negatives(self.parser, corpus, _NEGATIVES)

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from vgnsl_plugin.systems.vgnsl.bottleneck import BottleneckParser
 from vgnsl_plugin.systems.vgnsl.easy_first import EasyFirstParser
 from vgnsl_plugin.systems.vgnsl.matcher import Matcher, Matching
 from vgnsl_plugin.systems.vgnsl.matching_kernel import LEFT_CHILD, RIGHT_CHILD, match_trees
@@ -51,17 +52,24 @@ def compiled_step(
     draws: Tensor | None,
     dtype: torch.dtype = torch.float32,
 ) -> Step:
-    """The same for the paper's `MlpParser` and matcher on a CPU, with products in `dtype`."""
-    if images.shape != (len(ids), parser.hidden.in_features // 2):  # kernels check no bounds
-        raise ValueError(f"{len(ids)} captions can't have image vectors of shape {images.shape}")
+    """The same on a CPU, for the paper's matcher and an `MlpParser` or a `BottleneckParser`.
+
+    Matrix products are in `dtype`.
+    """
     distinct, tokens = np.unique(ids.numpy(), return_inverse=True)
-    lengths = (ids.numpy() != PADDING).sum(axis=1)
-    draws = torch.full(ids.shape, -1.0) if draws is None else draws
-    batch = tokens.reshape(ids.shape), lengths, draws.numpy()
-    weights = parser.hidden.weight, parser.hidden.bias, parser.output.weight
-    words = embed(torch.from_numpy(distinct))
+    tokens, lengths = tokens.reshape(ids.shape), (ids.numpy() != PADDING).sum(axis=1)
+    words, chosen = embed(torch.from_numpy(distinct)), None
+    if images.shape != (len(ids), words.size(1)):  # kernels check no bounds
+        raise ValueError(f"{len(ids)} captions can't have image vectors of shape {images.shape}")
+    if isinstance(parser, BottleneckParser):  # it chooses in torch, and the kernels follow it
+        chosen, draws = parser.choose(parser.tag(words)[tokens], torch.from_numpy(lengths), draws)
+        weights = torch.zeros(1, 2 * words.size(1)), torch.zeros(1), torch.zeros(1, 1)
+    else:
+        weights = parser.hidden.weight, parser.hidden.bias, parser.output.weight
+    draws = torch.full(ids.shape, -1.0) if draws is None else draws.float()
+    batch = tokens, lengths, draws.numpy()
     outputs = _Kernels.apply(batch, matcher.margin, dtype, words, images, *weights)
-    return Step(outputs[0], outputs[1], Matching(*outputs[2:]))
+    return Step(outputs[0], outputs[1] if chosen is None else chosen, Matching(*outputs[2:]))
 
 
 def _factor(matrix: Tensor, dtype: torch.dtype) -> Tensor:

@@ -12,6 +12,7 @@ from allennlp.common.checks import ConfigurationError
 from vgnsl_plugin.parsers.base import Settings, check_shapes
 from vgnsl_plugin.parsers.forking import avoid_torch_hang
 from vgnsl_plugin.parsers.registry import UnavailableKind
+from vgnsl_plugin.systems.vgnsl import bottleneck  # noqa: F401  (registers its name)
 from vgnsl_plugin.systems.vgnsl.easy_first import EasyFirstParser, unit
 from vgnsl_plugin.systems.vgnsl.parser import VgnslParser
 from vgnsl_plugin.trees.tree import in_preorder
