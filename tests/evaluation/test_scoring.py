@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.conftest import FIXTURES
+from tests.support.commands import allennlp, predict
 from vgnsl_plugin import Tree, load_parser, read_trees
 from vgnsl_plugin.cli import main
 from vgnsl_plugin.evaluation.brackets import BracketScorer, score_trees
@@ -298,3 +299,37 @@ def test_labelled_json_lines_score_as_their_brackets_do(score):
 
 def test_a_leaf_with_a_space_lines_up_with_its_written_form(score):
     assert score("(NP (CD 2\xa01\\/2) (N figs))", "( 2_1/2 figs )", "--json")["f1"] == 100
+
+
+@pytest.mark.parametrize("name", ["vgnsl", "prpn"])  # the second sorts its batches by length
+def test_the_predictions_of_allennlp_evaluate_give_its_own_f1(score, tmp_path, name):
+    archive = FIXTURES / f"formats/archive-v1/{name}.tar.gz"
+    gold = "".join((FIXTURES / "demo/dev_trees.txt").read_text().splitlines(True)[:41])
+    (tmp_path / "trees.txt").write_text(gold)
+    files = "--output-file", "scores.json", "--predictions-output-file", "out.jsonl"
+    reader = "-o", '{"dataset_reader.max_instances": null}', "--batch-size", 8
+    allennlp("evaluate", archive, "trees.txt", *files, *reader, cwd=tmp_path)
+    scores = score(gold, (tmp_path / "out.jsonl").read_text(), "--json")
+    assert scores["sentences"] == 41
+    assert scores["f1"] == pytest.approx(json.loads((tmp_path / "scores.json").read_text())["f1"])
+
+
+@pytest.mark.parametrize(
+    ("predicted", "counts"),
+    [
+        ("( ( a ( ( ` ` ) ( ( red ( / blue ) ) '' ) ) ) ( sign . ) )", (3, 5)),
+        ("( ( a ` ) ( ( ` ( red/blue '' ) ) sign. ) )", (1, 4)),
+    ],
+)
+def test_the_same_text_in_other_tokens_is_scored_on_the_gold_ones(score, predicted, counts):
+    gold = "( ( ( a ( `` red/blue '' ) ) sign ) . )"
+    scores = score(gold, predicted, "--json")
+    assert (scores["matched"], scores["predicted"]) == counts and scores["gold"] == 4
+    assert "don't line up" in score(gold, predicted.replace("blue", "green"), fails=True)
+
+
+def test_allennlp_predict_of_tokenised_captions_is_scored(score, tmp_path):
+    caption = "A sign says `` stop '' on a red/blue pole .."
+    predict(FIXTURES / "formats/archive-v1/vgnsl.tar.gz", [{"sentence": caption}], tmp_path)
+    scores = score(f"( {caption} )", (tmp_path / "out.jsonl").read_text(), "--json")
+    assert scores["predicted"] == len(caption.split()) - 1

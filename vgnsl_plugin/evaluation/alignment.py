@@ -1,7 +1,9 @@
 """Pairing the trees of a gold file with those of a predicted one, as a stream."""
 
 import logging
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 
 from vgnsl_plugin.files import InputError, PathLike, stream_lines
 from vgnsl_plugin.text.punctuation import is_punctuation
@@ -18,12 +20,13 @@ def aligned_trees(
 ) -> Iterator[tuple[Tree, Tree]]:
     """Pairs (gold, predicted). Their tokens must agree, except for punctuation under `pcfg`.
 
+    A tree whose text is only split into other tokens is moved onto the gold tokens.
     A failed parse, which parsers write as `(())`, becomes a tree with no phrases.
     """
     golds, guesses = (
         stream_trees(stream_lines(path, encoding), path) for path in (gold_path, predicted_path)
     )
-    count = failures = first_failure = 0
+    count = failures = first_failure = resplit = first_resplit = 0
     upcoming = next(guesses, None)
     for gold_line, gold in golds:
         if not gold.tokens:
@@ -40,7 +43,9 @@ def aligned_trees(
         elif difference := _difference(gold.tokens, tree.tokens):
             words = ([t for t in side.tokens if not is_punctuation(t)] for side in (gold, tree))
             words_agree = not _difference(*words)
-            if not (words_agree and convention == "pcfg"):
+            if moved := _on_tokens(tree, gold.tokens):
+                tree, resplit, first_resplit = moved, resplit + 1, first_resplit or line
+            elif not (words_agree and convention == "pcfg"):
                 cause = f"the tokens don't line up: {difference} in {gold_path}, line {gold_line}"
                 hint = "; only punctuation differs, which --convention pcfg ignores" * words_agree
                 raise InputError(predicted_path, cause + hint, line)
@@ -56,6 +61,24 @@ def aligned_trees(
     if failures:
         message = "%s: empty parses (%d, the first on line %d) score as trees with no phrases"
         logger.warning(message, predicted_path, failures, first_failure)
+    if resplit:
+        message = (
+            "%s: trees of other tokens (%d, the first on line %d) are moved onto the gold ones"
+        )
+        logger.warning(message, predicted_path, resplit, first_resplit)
+
+
+def _on_tokens(tree: Tree, tokens: Sequence[str]) -> Tree | None:
+    """The tree over `tokens`, or None if they spell another text. Each follows its first letter."""
+    ours, theirs = (list(map(_as_written, side)) for side in (tree.tokens, tokens))
+    if "".join(ours) != "".join(theirs):
+        return None
+    starts = [0, *accumulate(map(len, theirs))]
+    edge = [bisect_left(starts, offset) for offset in (0, *accumulate(map(len, ours)))]
+    moved = Tree.from_spans(tokens, [(edge[start], edge[end]) for start, end in tree.spans])
+    if tree.labels is not None:
+        moved.labels = [(name, edge[i], edge[j]) for name, i, j in tree.labels if edge[i] < edge[j]]
+    return moved
 
 
 def _difference(gold: Sequence[str], predicted: Sequence[str]) -> str | None:

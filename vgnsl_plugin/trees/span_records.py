@@ -1,4 +1,4 @@
-"""Trees as JSON Lines: the records of `vgnsl parse`, and VC-PCFG's `[caption, spans, labels]`."""
+"""Trees as JSON Lines: the records of `vgnsl parse`, of `allennlp evaluate` and of VC-PCFG."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -19,6 +19,7 @@ def holds_data(line: str) -> bool:
 
 def read_span_records(lines: Iterable[str], source: PathLike) -> Iterator[tuple[int, Tree]]:
     """Each tree with its line. An empty caption has none, as in a file of brackets."""
+    batched: list[tuple[int, int, Tree]] = []
     for number, line in enumerate(lines, 1):
         if not holds_data(line):
             continue
@@ -28,8 +29,23 @@ def read_span_records(lines: Iterable[str], source: PathLike) -> Iterator[tuple[
             detail = getattr(error, "msg", "too deep or too large")
             cause = f"is not JSON with one record a line: {detail}"
             raise InputError(source, cause, number) from None
-        if (tree := tree_of_record(record, source, number)).tokens:
+        if batch := _rows_of_batch(record):
+            for row in batch:
+                place = row["indices"] if isinstance(row.get("indices"), int) else len(batched)
+                batched.append((place, number, tree_of_record(row, source, number)))
+        elif (tree := tree_of_record(record, source, number)).tokens:
             yield number, tree
+    batched.sort(key=lambda found: found[0])  # a loader may have sorted the captions by length
+    yield from ((number, tree) for _, number, tree in batched if tree.tokens)
+
+
+def _rows_of_batch(record: Any) -> list[dict[str, Any]]:
+    """The records in a line of `allennlp evaluate`, which has a list for each key; else none."""
+    match record:
+        case {"tokens": [[*_], *_] as sentences}:
+            full = {k: v for k, v in record.items() if type(v) is list and len(v) == len(sentences)}
+            return [dict(zip(full, values)) for values in zip(*full.values())]
+    return []
 
 
 def tree_of_record(record: Any, source: PathLike, line: int | None) -> Tree:
