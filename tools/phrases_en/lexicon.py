@@ -5,6 +5,7 @@ step changes no weight. Run it again after any change to `nouns.txt` or `meaning
 """
 
 import argparse
+import re
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterable
@@ -17,7 +18,12 @@ from vgnsl_plugin import load_parser
 from vgnsl_plugin.meaning.word_lists import FOLDER, word_list
 from vgnsl_plugin.parsers.storage import save_parser
 from vgnsl_plugin.parsers.syntax import Visibility
-from vgnsl_plugin.systems.syntax.lexicon import LemmaRules, visibility_by_ending
+from vgnsl_plugin.systems.syntax.lexicon import (
+    WORD_START,
+    LemmaRules,
+    apply_lemma_rules,
+    visibility_by_ending,
+)
 from vgnsl_plugin.systems.syntax.parser import SyntaxParser
 
 # Animals, artifacts, the body, food, natural objects and plants; then groups, places, people,
@@ -26,6 +32,7 @@ _THINGS = {5, 6, 8, 13, 17, 20}
 _MAYBE_THINGS = _THINGS | {3, 14, 15, 18, 19, 25, 27, 10}
 _PLURALS = {"people": "people", "leaves": "leaf", "bases": "base", "axes": "axe", "dice": "dice"}
 _PLURALS |= {"data": "data", "media": "media", "graffiti": "graffiti", "passersby": "passerby"}
+_DOUBLES = re.compile("[^aeiou]+[aeiou][^aeiouwxy]$")  # `tap` gives `tapping`, and not `taping`
 _NOTICE = "# From WordNet 3.0, copyright 2006 by Princeton University, under the WordNet licence."
 
 
@@ -64,8 +71,26 @@ def plural_rules(wordnet: Nouns, ours: Iterable[str]) -> LemmaRules:
         singulars[plural] += [noun for noun in own if noun in nouns and noun != plural]
     lemmas = {plural: max(own, key=frequency) for plural, own in singulars.items() if own}
     lemmas = {noun: noun for noun in nouns if not noun.endswith("s")} | lemmas
+    names = [noun for noun in wordnet.senses if noun.isalpha() and noun not in nouns]
+    lemmas = {name: name for name in names if name.endswith(("as", "is", "us", "os"))} | lemmas
     lemmas |= {noun: noun for noun in word_list("plurals")} | _PLURALS
-    return shortest_rules(dict(sorted(lemmas.items())))
+    # Only -s and -men are rules for unknown words. `alveoli` must not make `ghibli` a plural.
+    rules = shortest_rules({w: lemmas[w] for w in sorted(lemmas) if w.endswith(("s", "men"))})
+    rules = {ending: rule for ending, rule in rules.items() if ending.endswith(("s", "men"))}
+    wrong = [word for word in sorted(lemmas) if apply_lemma_rules(word, rules) != lemmas[word]]
+    return rules | {WORD_START + word: (len(word), lemmas[word]) for word in wrong}
+
+
+def verb_rules(rules: LemmaRules, ending: str, wordnet: Nouns) -> LemmaRules:
+    """The `rules`, but that `swinging` is a form of `swing`, and not of the rare `swinge`."""
+    rules = dict(rules)
+    for verb in filter(str.isalpha, wordnet.verb_counts):
+        lemma = apply_lemma_rules(form := inflected(verb, ending), rules)
+        is_rival = lemma.removesuffix("e") == verb.removesuffix("e")
+        is_better = wordnet.verb_counts[lemma] < wordnet.verb_counts[verb] or _DOUBLES.match(lemma)
+        if is_rival and lemma != verb and is_better and not _DOUBLES.match(verb):
+            rules[WORD_START + form] = (len(form), verb)
+    return rules
 
 
 def verdicts(parser: SyntaxParser, wordnet: Nouns) -> dict[str, list[str]]:
@@ -125,7 +150,11 @@ def main() -> None:
     wordnet, labels, old = Nouns(arguments.wordnet), labelled_nouns(), load_parser(arguments.model)
     assert isinstance(old, SyntaxParser)
     settings, arrays = old.to_state()
-    lemmas = settings["lemmas"] | {"NNS NOUN": plural_rules(wordnet, labels)}
+    # The tagger takes some rare plurals for singulars, so both tags get the same rules.
+    plurals = plural_rules(wordnet, labels)
+    lemmas = settings["lemmas"] | {"NNS NOUN": plurals, "NN NOUN": plurals}
+    for tag, ending in {"VBG": "ing", "VBD": "ed", "VBN": "ed", "VBZ": "s"}.items():
+        lemmas[f"{tag} VERB"] = verb_rules(lemmas[f"{tag} VERB"], ending, wordnet)
     parser = SyntaxParser(settings | {"lemmas": lemmas, "nouns": verdicts(old, wordnet)}, arrays)
     parser.language = old.language
     save_parser(parser, arguments.model, half=True)

@@ -15,7 +15,10 @@ class Synset(NamedTuple):
 
 
 class Nouns:
-    """`senses` maps a lower-case noun to its synsets' ids, the commonest first."""
+    """`senses` maps a lower-case noun to its synsets' ids, the commonest first.
+
+    `counts` and `verb_counts` say how often a word occurs in WordNet's tagged texts.
+    """
 
     def __init__(self, folder: Path) -> None:
         def rows(name: str) -> list[list[str]]:
@@ -31,9 +34,11 @@ class Nouns:
         self.adjectives = {row[0] for row in rows("index.adj")}
         self.irregular = {row[0]: row[1:] for row in rows("noun.exc")}
         self.counts: Counter[str] = Counter()
+        self.verb_counts: Counter[str] = Counter()
         for key, _, count in rows("cntlist.rev"):
-            if "%1:" in key:
-                self.counts[key.partition("%")[0]] += int(count)
+            word, _, part = key.partition("%")
+            if part[0] in "12":
+                (self.counts if part[0] == "1" else self.verb_counts)[word] += int(count)
 
     def common_senses(self, noun: str) -> list[str]:
         """Those senses in which the noun is written in lower case."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from vgnsl_plugin.files import InputError, PathLike
 from vgnsl_plugin.kernels.compiling import kernel
-from vgnsl_plugin.meaning.repairs import attach_loose_nouns, restore_verbs
+from vgnsl_plugin.meaning.repairs import restore_nouns, restore_verbs, split_run_on_keywords
 from vgnsl_plugin.meaning.texts import TextBatch
 from vgnsl_plugin.parsers.base import Parser
 from vgnsl_plugin.parsers.loading import loaded
@@ -55,9 +55,10 @@ class Analysis:
 
         found = parser.analyse(self.tokens, np.diff(self.sentence_bounds), states)
         self.tag, self.head, self.relation, self.chunk_logits, self.states = found
+        split_run_on_keywords(self)
         restore_verbs(self)
         self.left, self.right = _subtree_edges(self.head)
-        attach_loose_nouns(self)
+        restore_nouns(self)
 
     @cached_property
     def lemmas(self) -> np.ndarray:

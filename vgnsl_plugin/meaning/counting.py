@@ -21,6 +21,7 @@ def counts(a: Analysis, heads: np.ndarray) -> np.ndarray:
     is_numeral = a.has_relation("nummod") & (a.head > np.arange(len(a.head)))
     is_label = a.follows(a.is_word("size sizes number no. # age several many some"))  # size 10
     is_label |= a.follows(a.has_tag("NOUN PROPN") | is_numeral) & (a.left > a.left[a.head])
+    is_label |= a.is_word("mm cm km k d ft oz kg lb ml mph")[a.head]
     is_measure = a.precedes(a.is_word(word_list("units")) & ~a.has_child(is_numeral))  # 12 inch
     is_label = (is_label & ~a.is_word(_VALUES.keys() | _FACTORS.keys())) | a.is_word(_YEARS)
     numeral = a.child(is_numeral & ~is_label & ~is_measure)[heads]

@@ -44,7 +44,7 @@ def word_lemmas(a: Analysis, heads: np.ndarray) -> np.ndarray:
 
 def _singular(a: Analysis, lemma: str) -> str:
     """A plural that was tagged as a name or a singular, as in `Red Shoes`, kept its ending."""
-    if lemma.endswith(("s", "men")) and lemma not in word_list("nouns names artists first_names"):
+    if lemma not in word_list("nouns names artists first_names"):
         singular = a.parser.lemma(lemma, a.parser.tags.index(("NNS", "NOUN")))
         lemma = singular if singular in word_list("nouns") else lemma
     spaced = "person" if lemma == "people" else lemma.replace("-", " ")

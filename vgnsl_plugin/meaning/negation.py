@@ -15,11 +15,12 @@ def are_negated(a: Analysis, first: np.ndarray, heads: np.ndarray, last: np.ndar
     no &= ~a.precedes(a.is_word("more less fewer longer parking smoking entry . of"))
     is_not = a.is_word("not n't n’t never neither")
     is_not |= a.is_word("longer") & a.follows(a.is_word("no"))
-    is_not &= ~a.precedes(a.is_word("only just far"))
+    is_not &= ~a.precedes(a.is_word("only just far more less"))
     own = (no | a.follows(no & ~a.is_word("zero")) | is_not | a.follows(is_not))[first]
     own &= ~a.has_tag("PRON")[heads] & ~a.is_word("both all every")[first]
     negated = own | _in_scope(a, is_not, heads[own])[a.first_conjunct[heads]]
-    negated &= own | ~a.follows(a.is_word("but"))[first]
+    is_next = a.follows(a.is_word("and")) & a.is_word("a an the")  # without a shirt and a woman
+    negated &= own | ~(is_next | a.follows(a.is_word("but")))[first]
     for row in np.flatnonzero(negated).tolist():
         end = row + 1
         while end < len(heads) and a.sentence[heads[end]] == a.sentence[heads[row]]:
@@ -41,18 +42,22 @@ def _in_scope(a: Analysis, is_not: np.ndarray, denied: np.ndarray) -> np.ndarray
     nobody[denied] = True
     nobody |= a.is_word("one") & a.follows(a.is_word("no"))
     has_not = a.has_child(is_not) | (without[a.head] & a.has_relation("pcomp"))
+    has_not |= a.has_tag("VERB") & (a.follows(is_not) | has_not[a.head] & a.has_relation("xcomp"))
     # `doesn't catch the ball` leaves a ball in the picture, but `isn't wearing the hat` no hat.
     is_unknown = ~a.is_word(_DEFINITE)[a.left] & ~a.has_tag("PROPN PRON")
     negated = is_object & has_not[a.head] & (is_unknown | a.is_word(word_list("having"))[a.head])
     negated |= is_object & is_unknown & a.has_child(nobody & is_subject)[a.head]
-    negated |= is_object & a.is_word("lack lacks lacking missing")[a.head]
-    negated |= a.has_relation("pobj") & without[a.head]
-    seen, absent = a.is_word(_IN_VIEW), a.is_word("absent missing") & ~a.has_child(is_object)
-    is_verb = a.has_tag("VERB AUX")
-    unseen = has_not & (
-        seen | a.has_child(seen & ~is_verb) | a.has_child(a.has_child(seen) & a.is_word("in"))
+    negated |= (
+        is_object & a.is_word("lack lacks lacking missing")[a.head] & ~a.is_word("the")[a.left]
     )
-    unseen |= ~has_not & (absent | a.has_child(absent & a.has_relation("acomp")))
+    negated |= a.has_relation("pobj") & without[a.head]
+    seen, absent = (
+        a.is_word(_IN_VIEW),
+        a.is_word("absent missing nowhere") & ~a.has_child(is_object),
+    )
+    seen |= a.is_word("in") & a.has_child(seen)
+    absent |= a.has_child(absent & a.has_relation("acomp"))
+    unseen = np.where(has_not, seen | a.has_child(seen & ~a.has_tag("VERB")), absent)
     return negated | (is_subject & unseen[a.head])
 
 

@@ -10,7 +10,7 @@ from vgnsl_plugin.meaning.idioms import in_idioms
 from vgnsl_plugin.meaning.word_lists import among, word_list
 from vgnsl_plugin.parsers.syntax import Visibility
 
-_LISTS = ("compounds", "style", "media", "names", "artists", "quantities")
+_LISTS = ("compounds", "style", "media", "names", "artists", "quantities", "keywords")
 
 
 def are_visual(a: Analysis, heads: np.ndarray, names: np.ndarray) -> np.ndarray:
@@ -22,15 +22,23 @@ def are_visual(a: Analysis, heads: np.ndarray, names: np.ndarray) -> np.ndarray:
     listed = {k: among(word_list(k), ids)[name] for k in _LISTS}
     kind = np.array([0, *(a.parser.visibility(n.rpartition(" ")[2]) for n in [*ids][1:])])[name]
     kind[listed["compounds"]] = Visibility.ALWAYS
-    is_bare = ~a.has_child(a.has_relation("det poss")) & ~a.has_child(a.is_word("one two three"))
-    is_known = among(word_list("nouns"), words)[name] | listed["compounds"]
-    is_person = a.follows(a.is_word(word_list("first_names"))) | listed["artists"]
-    is_name = is_bare & (is_person | (~is_known & (kind > 0))) & ~listed["compounds"]
-    is_name |= is_bare & a.has_tag("PROPN") & a.follows(a.is_word("by in"))[a.left]
-    kind[is_name] = _is_shown(a, listed["artists"])[is_name]
+    is_bare = ~a.has_child(a.has_relation("det poss") | a.is_word("one two three"))
     is_code = np.array([len(word) < 2 or not word.isalpha() for word in words])[name]
-    kind[a.has_tag("PRON") | listed["names"] | is_code | a.is_word("any")[a.left]] = 0
-    kind[_is_style(a, listed["style"], listed["media"], is_bare)] = 0
+    is_code &= is_bare | ~a.has_tag("PROPN") | a.follows(a.is_word(word_list("names")))  # 8k
+    is_nothing = is_code | (listed["names"] & ~listed["compounds"]) | a.has_tag("PRON")
+    is_nothing |= _is_style(a, listed["style"], listed["media"], is_bare) | a.is_word("any")[a.left]
+    is_unknown = ~among(word_list("nouns"), words)[name] & (kind > 0) & ~a.has_tag("NNS")
+    is_name = is_unknown | listed["artists"] | a.follows(a.is_word(word_list("first_names")))
+    is_name |= a.has_tag("PROPN") & a.follows(a.is_word("by in"))[a.left]
+    is_name &= is_bare & ~listed["compounds"] & (name > 0)
+    # A prompt gives its subject first, and keywords after that.
+    is_thing = ((kind == Visibility.ALWAYS) | is_name) & ~is_nothing
+    things = is_thing.cumsum() - is_thing
+    is_first = (things == things[a.text_bounds[a.text]])[a.first_conjunct]
+    kind[is_name] = _is_shown(a, is_first & ~listed["artists"])[is_name]
+    is_keyword = is_bare & ~is_first & a.has_relation("ROOT appos") & ~a.has_child(a.has_tag("ADP"))
+    kind[is_nothing | (listed["keywords"] & is_keyword)] = 0
+    kind[a.has_tag("PROPN") & a.follows(a.is_word("lake mount mt mt. river"))] = Visibility.ALWAYS
     kind[listed["quantities"] & a.precedes(a.is_word("of") & ~a.has_child(a.has_tag("NUM")))] = 0
     visual = (_by_kind(a, kind) | _is_quoted_text(a, heads))[heads]
     visual[visual] = ~in_idioms(a, heads[visual], names[visual])
@@ -56,25 +64,17 @@ def _by_kind(a: Analysis, kind: np.ndarray) -> np.ndarray:
     return visual
 
 
-def _is_shown(a: Analysis, is_artist: np.ndarray) -> np.ndarray:
+def _is_shown(a: Analysis, may_be_topic: np.ndarray) -> np.ndarray:
     """Whether a name is of someone in the picture, and not a credit, a place or a keyword."""
-    first = a.first_conjunct
-    acts = a.has_relation("nsubj nsubjpass")[first] | a.precedes(a.is_word("as") | a.has_tag("VBG"))
-    is_of = a.is_word("of") & ~a.follows(a.is_word("style styles manner art work works city town"))
-    is_agent = a.has_relation("agent") & ~a.follows(a.is_word(word_list("making")))
-    is_beside = a.is_word("with beside behind near to and under above") & ~a.follows(
-        a.is_word(word_list("making"))
-    )
-    is_involved = a.has_relation("dobj") | (
-        a.has_relation("pobj") & (is_of | is_agent | is_beside)[a.head]
-    )
-    # A prompt gives its subject before its first comma or stop, and keywords after that.
-    stops = np.append(0, (a.is_word(", ; :") | ~a.follows(a.tag >= 0)).cumsum())
-    is_early = stops[1:] == stops[a.text_bounds[a.text] + 1]
-    is_topic = is_early & a.has_relation("ROOT appos attr")[first] & ~is_artist
-    is_topic &= ~a.has_tag("PUNCT")[a.left - 1] | (a.left == a.text_bounds[a.text])
+    acts = a.has_relation("nsubj nsubjpass")[a.first_conjunct]
+    acts |= a.precedes((a.is_word("as vs") | a.has_tag("VBG")) & ~a.is_word("trending"))
+    is_source = a.is_word(word_list("making")) | a.has_tag("PROPN")  # painted by, in the style of
+    involves = a.is_word("of with beside behind near to under above as vs against")
+    involves = (involves | a.has_relation("agent")) & ~a.follows(is_source)
+    is_involved = a.has_relation("dobj") | (a.has_relation("pobj") & involves[a.head])
     in_list = a.follows(a.is_word(","))[a.left] & ~a.precedes(a.is_word("and"))
-    return acts & ~a.precedes(a.is_word("trending")) | is_topic | (is_involved[first] & ~in_list)
+    is_topic = may_be_topic & a.has_relation("ROOT appos attr")[a.first_conjunct]
+    return acts | is_topic | (is_involved[a.first_conjunct] & ~in_list)
 
 
 def _is_style(a: Analysis, style: np.ndarray, medium: np.ndarray, bare: np.ndarray) -> np.ndarray:
@@ -84,12 +84,14 @@ def _is_style(a: Analysis, style: np.ndarray, medium: np.ndarray, bare: np.ndarr
     is_top |= a.has_relation("nsubj") & ~a.is_word(word_list("placing"))[a.head]
     has_topic = a.precedes(a.is_word("of by depicting showing featuring shows depicts features"))
     is_keyword = a.follows(a.is_word(", on in"))[a.left] & is_mass
-    return (style & bare) | ((style | medium) & (is_keyword | is_top & (is_mass | has_topic)))
+    is_made = (style | medium) & (is_keyword | is_top & (is_mass | has_topic))
+    return is_made | (style & (bare | a.has_relation("ROOT")))
 
 
 def _is_quoted_text(a: Analysis, heads: np.ndarray) -> np.ndarray:
     """The words on a sign can be seen, whatever they mean."""
-    quote, is_text = a.is_word("\" “ ' ‘"), np.zeros(len(a.tokens), bool)
-    for at in heads[(quote | a.follows(quote))[a.left[heads]]].tolist():
-        is_text[at] = len(head := a.tokens[at]) > 1 and (head.isupper() or head.istitle())
-    return is_text
+    quotes, is_text = np.append(0, a.is_word("\" “ ' ‘").cumsum()), a.precedes(a.is_word('" ”'))
+    is_opened = quotes[:-1] > quotes[a.left - a.follows(a.tag >= 0)[a.left]]
+    for at in heads[is_opened[heads]].tolist():
+        is_text[at] |= len(head := a.tokens[at]) > 1 and (head.isupper() or head.istitle())
+    return is_text & is_opened

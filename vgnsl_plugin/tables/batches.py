@@ -6,7 +6,17 @@ from typing import Any
 import numpy as np
 
 from vgnsl_plugin.meaning.texts import TextBatch, slices, values
-from vgnsl_plugin.tables.writers import Columns, Schema, to_arrow
+from vgnsl_plugin.tables.writers import Columns, Schema, arrow_column, to_arrow
+
+
+class _TypedColumn(np.ndarray):
+    """Numbers or lists whose type Arrow can't infer if all are None or empty, so we tell it."""
+
+    def __array_finalize__(self, source: Any) -> None:
+        self.kind = getattr(source, "kind", None) if self.dtype == object else None
+
+    def __arrow_array__(self, type: Any = None) -> Any:
+        return arrow_column(np.asarray(self), self.kind)
 
 
 def span_columns(batch: TextBatch, first: np.ndarray, last: np.ndarray) -> Columns:
@@ -25,12 +35,14 @@ def with_ids(columns: Columns, schema: Schema, ids: Iterable[Any] | None, count:
     if len(known) != count:
         raise ValueError(f"there are {count} texts and {len(known)} ids")
     columns = columns | {"id": known[columns["id"]]}
-    if not len(columns["id"]):  # Arrow can't tell the type of an empty object array
-        columns |= {name: np.array([], str) for name in schema if schema[name] is str}
-        if known.dtype == object:
-            columns["id"] = np.array([value for value in known if value is not None][:1] or [""])[
-                :0
-            ]
+    if not len(columns["id"]) and known.dtype == object:  # Arrow needs the ids' type
+        columns["id"] = np.array([value for value in known if value is not None][:1] or [""])[:0]
+    for name, kind in schema.items():
+        if kind is str and not len(columns[name]):
+            columns[name] = np.array([], str)
+        elif kind is not str and columns[name].dtype == object:
+            columns[name] = columns[name].view(_TypedColumn)
+            columns[name].kind = kind
     return {name: columns[name] for name in ["id", *schema]}
 
 

@@ -30,11 +30,17 @@ def find_phrases(
 ) -> Columns:
     """The phrases of the texts, as columns of equal length: text by text, parents first.
 
-    The columns are `id` (the text's entry in `ids`, else its index), `start` and `end` (in
-    characters), `label`, `text`, `confidence` (NaN if the model has none) and `innermost` (no
-    phrase of the same label lies inside, but for a possessor). `labels` and `innermost` keep only
-    such phrases. A null or empty text has none. A model that is given by name or path is loaded
-    once a process.
+    Args:
+        texts: A list, or a column of pandas, NumPy or Arrow. A null or empty text has no phrases.
+        ids: A value of the column `id` for each text; by default its index.
+        model: A parser, or its name or path. It is loaded once a process.
+        labels: Keep only the phrases with these labels.
+        innermost: Keep only those with no phrase of the same label inside, but for a possessor.
+        language: The tokenizer's language; by default the model's.
+
+    Returns:
+        A dict of the columns `id`, `start` and `end` (in characters), `label`, `text`, `confidence`
+        (NaN if the model has none) and `innermost`.
 
     >>> find_phrases(["A dog on a red sofa", None], labels=["NP"], innermost=True)["text"]
     array(['A dog', 'a red sofa'], dtype=object)
@@ -61,7 +67,17 @@ def find_phrases(
 
 
 def phrase_table(texts: Iterable[str | None], ids: Any = None, **options: Any) -> Any:
-    """`find_phrases` as a `pyarrow.Table`. Its types never vary, and Arrow `ids` keep theirs."""
+    """`find_phrases` as a `pyarrow.Table`. Its types never vary, and Arrow `ids` keep theirs.
+
+    Args:
+        texts, ids, options: The arguments of `find_phrases`.
+
+    Returns:
+        A table with one row for each phrase.
+
+    >>> phrase_table(["A dog on a sofa"], labels=["PP"])["text"].to_pylist()
+    ['on a sofa']
+    """
     return as_table(find_phrases, SCHEMA, texts, ids, **options)
 
 

@@ -30,13 +30,16 @@ def find_objects(
 ) -> Columns:
     """The noun chunks of the texts, as NumPy columns of equal length, in the order of the text.
 
-    `texts`, `ids`, `model` and the columns `id`, `start`, `end`, `text` and `confidence` are as for
-    `find_phrases`. The others are the `head` noun, its `lemma`, its `modifiers` (a list), its
-    `number` (or None), the `mention_start` and `mention_end` of the whole referring expression, and
-    `visual`: whether a box could be drawn around it. `visual_only` keeps just those.
+    Args:
+        texts, ids, model: As for `find_phrases`. The model must give heads.
+        visual_only: Whether to keep only the chunks that a box could be drawn around.
+
+    Returns:
+        A dict of the columns `id` and those of `SCHEMA`, which `docs/phrases.md` describes. `name`
+        is the one to count and join on.
 
     >>> found = find_objects(["Two small red boats on a lake"])
-    >>> found["lemma"].tolist(), found["modifiers"].tolist(), found["number"].tolist()
+    >>> found["name"].tolist(), found["modifiers"].tolist(), found["number"].tolist()
     (['boat', 'lake'], [['small', 'red'], []], [2, None])
     """
     analysis = analyse(texts, model)
@@ -63,7 +66,17 @@ def find_objects(
 
 
 def object_table(texts: Iterable[str | None], ids: Any = None, **options: Any) -> Any:
-    """`find_objects` as a `pyarrow.Table`. Its types never vary, and Arrow `ids` keep theirs."""
+    """`find_objects` as a `pyarrow.Table`. Its types never vary, and Arrow `ids` keep theirs.
+
+    Args:
+        texts, ids, options: The arguments of `find_objects`.
+
+    Returns:
+        A table with one row for each object.
+
+    >>> object_table(["Two hot dogs"]).select(["name", "number"]).to_pylist()
+    [{'name': 'hot dog', 'number': 2}]
+    """
     return as_table(find_objects, SCHEMA, texts, ids, **options)
 
 

@@ -37,17 +37,23 @@ def to_arrow(schema: Schema, columns: Columns, ids: Any) -> Any:
     """The columns as an Arrow table, typed even if it is empty. `ids` is an Arrow array."""
     import pyarrow as pa
 
-    kinds = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
-    kinds |= {list[kind]: pa.list_(arrow) for kind, arrow in kinds.items()}  # type: ignore[misc,valid-type]
     rows = np.asarray(columns["id"], np.int64)
     try:
         table = {"id": ids.take(rows)}
     except pa.ArrowNotImplementedError:  # as for string_view
         table = {"id": pa.array(_take(ids.to_pylist(), rows), ids.type)}
-    for name, kind in schema.items():
-        values = _listed(columns[name]) if get_args(kind) else columns[name]
-        table[name] = pa.array(values, kinds[kind], from_pandas=True)  # so NaN is null
-    return pa.table(table)
+    return pa.table(table | {name: arrow_column(columns[name], schema[name]) for name in schema})
+
+
+def arrow_column(values: Any, kind: Any) -> Any:
+    """The `values` as an Arrow array of a schema's `kind`, in which NaN is null."""
+    import pyarrow as pa
+
+    kinds = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
+    kinds |= {list[kind]: pa.list_(arrow) for kind, arrow in kinds.items()}  # type: ignore[misc,valid-type]
+    return pa.array(
+        _listed(values) if get_args(kind) else values, kinds.get(kind), from_pandas=True
+    )
 
 
 def _write_parquet(path: Path, _: Schema, tables: Iterable[Any]) -> None:

@@ -18,16 +18,21 @@ _NOISE = re.compile(
       (?P<kept> https?://\S+ | www\.\S+ | {_AFTER_FUNCTION_WORD}@[\w.]+)
     | (?P<ending> (?<!\w)(?:--|—)(?=no\ )(?<![^\s,.]—)    # `no` stays, since it negates
         | (?<!\w)(?:--|—)(?:{_FLAG})(?![a-z-]){_VALUE}(?=\W*$|\ *[,—-]|(?<=\d))
-        | (?<!\S)--[a-z]+{_VALUE}(?=\ *(?:$|--))
+        | (?<!\S)--[a-z]+{_VALUE}(?=\ *(?:$|--)|(?<=\d))
         | \s(?=(?i:negative\ prompts?):) | \bSteps:\ \d+,\ .*   # Stable Diffusion's settings
-        | </s> | <eos> | <\|[\w ]+\|> | \[SEP\] | {_EMOJI}[\ufe0f\ ]*(?=[A-Z]))
+        | </s> | <eos> | (?:<\|[\w ]+\|>|<start_of_turn>)(?:(?:assistant|user|system|model)\b)?
+        | \[SEP\] | {_EMOJI}[\ufe0f\ ]*(?=[A-Z]))
     | </?[A-Za-z][\w.-]*(?:\ [\w-]+=[^<>]{{1,300}})?\ ?/?> | <\ (?:unk|pad|/?s)\ >
     | \[/?(?:CLS|PAD|UNK|MASK|INST|IMG)\] | \b(?:start|end)seq\b
     | {_AFTER_FUNCTION_WORD}\#(?=[^\W\d]) | (?<=\w\ )\#(?=[^\W\d]\w*\ [a-z])  # a #cat naps
     | (?<![\w&]){_TAG}+ | (?<=\w\ )\#\d*(?!\ ?\w)             # any other, and `Clock #2`
-    | (?<=[^\W_])_(?=[^\W_]|\\?\()                          # long_hair
+    | (?<=[^\W_])_(?:(?=[^\W_])|\\?\([\w\\]+\))             # long_hair, bow_(weapon)
     | {_EMOJI}[\ufe0f\u200d]*)""",
     re.VERBOSE,
+)
+_TITLE, _TITLE_PART = (
+    re.compile(r"(?:[A-Z\d]\S* ){2}.{,300}\w\)?"),
+    re.compile(r" [-–/](?= [A-Z\d])"),
 )
 _COUNTED_TAG = re.compile(r"(\d(?<!\w\d)\+?)(?=(?:girl|boy|other|wom[ae]n|m[ae]n|cat|dog)s?\b)")
 
@@ -38,6 +43,8 @@ def hide_noise(text: str) -> str:
     >>> hide_noise("<s>a #cat, long_hair #pets --ar 2:3").replace(BREAK, "/")
     '   a  cat, long hair       /       '
     """
+    if _TITLE.fullmatch(text):  # Ceramic Mug - Blue - 12 oz
+        text = _TITLE_PART.sub(BREAK + " ", text)
     return _NOISE.sub(_hidden, text) if _MAY_HAVE_NOISE.search(text) or "seq" in text else text
 
 
