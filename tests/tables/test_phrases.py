@@ -89,7 +89,7 @@ def nlp():
     return pipeline("phrases_en")
 
 
-PIECES = ["a dog", "t-shirt", "runs", "on", ".", "!", "(", ")", '"', ",", " ", " ", "\n", "é", "😀"]
+PIECES = ["a dog", "t-shirt", "runs", "on", ".", "!", "(", ")", '"', ",", " ", " ", "\n", "é", "𠮷"]
 
 
 @given(st.lists(st.lists(st.sampled_from(PIECES), max_size=20).map("".join), max_size=4))
