@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from examples import Example
 
-from vgnsl_plugin.graphs.features import SLOTS, find_pairs, token_features, verb_lemma
+from vgnsl_plugin.graphs.features import SLOTS, find_pairs, token_features, verb_lemmas
 from vgnsl_plugin.graphs.network import IMPLIED_VERBS, LENGTHS
 from vgnsl_plugin.meaning.analysis import Analysis
 from vgnsl_plugin.meaning.mentions import find_mentions
@@ -19,6 +19,7 @@ _NO_VERBS = """aboard about above across after against along alongside amid amid
 around as at atop away before behind below beneath beside between beyond by close down for from in
 inside into near next of off on onto opposite out outside over part past side through throughout to
 toward towards under underneath up upon with within adjacent parallel perpendicular"""
+_LINKS = ["has", "have", "wearing", "below", "left", "right", "than", "'s"]
 
 
 class Vocabulary(NamedTuple):
@@ -46,7 +47,11 @@ def make_batches(
     a: Analysis, examples: dict[int, Example], rng: random.Random
 ) -> tuple[Vocabulary, list[Batch]]:
     """The batches for the `examples`, each of which stands under the number of its text in `a`."""
-    words = sorted(word for word, count in Counter(a.lower).items() if count > 2)
+    # The words of predicates come first, because the last layer reads those as they stand.
+    relations = (fact for example in examples.values() for fact in example.relations)
+    linking = Counter(word for _, predicate, _ in relations for word in predicate.split()[1:])
+    counts = {word: count for word, count in Counter(a.lower).items() if count > 2}
+    words = sorted(counts, key=lambda w: (w not in _NO_VERBS.split() + _LINKS, -linking[w], w))
     features = token_features(a, find_mentions(a), {w: n for n, w in enumerate(words, 1)})
     spans, facts = _targets(len(features), [*examples.values()])
 
@@ -56,25 +61,23 @@ def make_batches(
     subjects = usable & ((spans[:, 0] > 0) | a.has_tag("NOUN PROPN PRP PRP$"))
     others = subjects | usable & ((spans[:, 1] > 0) | a.has_tag("ADJ NUM VBG VBN"))
     slots, keys = find_pairs(a, features[:, 0], np.flatnonzero(subjects), np.flatnonzero(others))
-    known, rows, counts = np.unique(keys, return_inverse=True, return_counts=True)
-    common = counts >= 12
+    known, rows, uses = np.unique(keys, return_inverse=True, return_counts=True)
+    common = uses >= 16
     keys = (common * common.cumsum())[rows].reshape(keys.shape)
 
     kinds, verbs = np.zeros(len(slots), np.int64), np.zeros((len(slots), SLOTS), bool)
-    rests = {}
+    rests, lemmas = {}, verb_lemmas(a, np.arange(len(features)))
     for pair, ends in enumerate(map(tuple, slots[:, :2].tolist())):
         if ends in facts:
             kinds[pair] = 2 if facts[ends] else 1
             if facts[ends]:
-                verbs[pair], rests[pair] = _split_predicate(a, facts[ends], slots[pair])
+                verbs[pair], rests[pair] = _split_predicate(lemmas, facts[ends], slots[pair])
     endings = sorted(
         r for r, count in Counter(rests.values()).items() if r is not None and count > 2
     )
     classes = np.full(len(slots), IGNORED)
     classes[[*rests]] = [endings.index(r) if r in endings else IGNORED for r in rests.values()]
-    print(
-        f"facts {len(facts)}, in pairs {np.count_nonzero(kinds)} of {len(kinds)}, keys {common.sum()}"
-    )
+    print(f"facts {len(facts)}, in pairs {np.count_nonzero(kinds)} of {len(kinds)}")
 
     by_length = defaultdict(list)
     for sentence in np.unique(a.sentence[usable]).tolist():
@@ -112,7 +115,7 @@ def _targets(size: int, examples: list[Example]) -> tuple[np.ndarray, dict[tuple
 
 
 def _split_predicate(
-    a: Analysis, predicate: str, slots: np.ndarray
+    lemmas: list[str], predicate: str, slots: np.ndarray
 ) -> tuple[np.ndarray, str | None]:
     """The slots that hold the verb, and the rest. A verb that the text lacks is dropped."""
     verb, _, rest = predicate.partition(" ")
@@ -121,7 +124,7 @@ def _split_predicate(
         return no_verb, verb
     if verb in _NO_VERBS.split():
         return no_verb, predicate
-    found = [at >= 0 and at not in slots[:2] and verb_lemma(a, at) == verb for at in slots.tolist()]
+    found = [at >= 0 and at not in slots[:2] and lemmas[at] == verb for at in slots.tolist()]
     if any(found):
         return np.array(found), rest
     is_preposition = rest.partition(" ")[0] in _NO_VERBS.split()

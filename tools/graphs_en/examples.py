@@ -5,6 +5,7 @@ import gzip
 import json
 import random
 import re
+import zlib
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -54,15 +55,22 @@ def read_factual(data: Path, rng: random.Random) -> list[dict[str, Any]]:
 
 
 def read_labels(data: Path) -> list[dict[str, Any]]:
-    """The model-labelled graphs, each with its `caption`."""
-    long = {row["id"]: row["caption"] for row in read_lines(data / "long_captions/train.jsonl.gz")}
+    """The model-labelled graphs, each with the `caption` that has its checksum."""
+    texts = [row["caption"] for row in read_lines(data / "long_captions/train.jsonl.gz")]
     with open(data / "prompts/parti.tsv", encoding="utf-8") as file:
-        prompts = [row[0] for row in csv.reader(file, delimiter="\t", quoting=csv.QUOTE_NONE)][1:]
+        texts += [row[0] for row in csv.reader(file, delimiter="\t", quoting=csv.QUOTE_NONE)]
+    by_checksum = {zlib.crc32(text.encode()): text for text in texts}
     rows = [row for path in sorted(LABELS.glob("*.jsonl")) for row in read_lines(path)]
-    for row in rows:
-        if "caption" not in row:
-            row["caption"] = prompts[row["id"]] if row["source"] == "parti" else long[row["id"]]
+    for row in (row for row in rows if "caption" not in row):
+        if row["crc32"] not in by_checksum:
+            raise SystemExit(f"{data} lacks the text of the {row['source']} label {row['id']}")
+        row["caption"] = by_checksum[row["crc32"]]
     return rows
+
+
+def is_held_out(number: int, row: dict[str, Any]) -> bool:
+    """Every eighth long caption of `read_labels` is kept from the network, to choose thresholds."""
+    return number % 8 == 0 and row["source"] not in ("written", "parti")
 
 
 def from_labels(a: Analysis, text: int, row: dict[str, Any]) -> Example:

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from vgnsl_plugin.graphs.features import ROLES, SLOTS
-from vgnsl_plugin.graphs.network import LENGTHS, Network
+from vgnsl_plugin.graphs.network import LENGTHS, LINKING
 from vgnsl_plugin.meaning.analysis import Analysis
 
 STATE, PAIR, SMALL = 80, 128, 32  # the sizes of an LSTM state, a pair's layer and the rest
@@ -32,7 +32,13 @@ class Model(nn.Module):
         self.hidden = nn.Linear(PAIR, PAIR)
         self.kinds = nn.Linear(PAIR, 3)
         self.query = nn.Linear(PAIR, SMALL)
-        self.endings = nn.Linear(PAIR, len(vocabulary.endings))
+        self.endings = nn.Linear(PAIR + LINKING, len(vocabulary.endings))
+        # An ending starts with a penalty for each of its words that the text lacks.
+        linking = ["", *vocabulary.words][:LINKING]
+        has = [[w in set(e.split()) - {"the"} for w in linking] for e in vocabulary.endings]
+        with torch.no_grad():
+            self.endings.weight[:, PAIR:] = 3 * torch.tensor(has)
+            self.endings.bias -= 2 * torch.tensor(has).sum(1)
 
     def loss(self, batch: Batch) -> Tensor:
         """The summed cross-entropy of all decisions, for each token of a full batch."""
@@ -70,7 +76,10 @@ class Model(nn.Module):
         hidden = torch.relu(
             hidden + (slot > 0) * shares.index_select(0, slots.gather(1, slot)[:, 0])
         )
-        return (loss + _entropy(self.endings(hidden), batch.endings[related])) / TOKENS
+        ids = batch.features[..., 0].flatten()[slots] * (slots >= 0)
+        seen = torch.zeros(len(ids), LINKING).scatter(1, ids * (ids < LINKING), 1.0)
+        logits = self.endings(torch.cat([hidden, seen], 1))
+        return (loss + _entropy(logits, batch.endings[related])) / TOKENS
 
     def arrays(self) -> dict[str, np.ndarray]:
         """The weights under the names that `Network` reads."""
@@ -82,7 +91,7 @@ class Model(nn.Module):
 
         arrays |= {"input": np.hstack([*both("weight_ih")]), "recurrent": both("weight_hh")}
         arrays["input_bias"] = (both("bias_ih") + both("bias_hh")).ravel()
-        for name in Network.LAYERS[1:]:
+        for name in ["spans", "roles", "product", "verbs", "hidden", "kinds", "query", "endings"]:
             arrays |= {name: weights[f"{name}.weight"].T, f"{name}_bias": weights[f"{name}.bias"]}
         return arrays | {"paths": 0.7 * weights["paths"][1:]}  # no key is forgotten from now on
 

@@ -1,4 +1,4 @@
-"""Train graphs_en, and write its `graphs.safetensors`."""
+"""Train the network of graphs_en. `antecedents.py` then adds what resolves its mentions."""
 
 import argparse
 import json
@@ -13,11 +13,11 @@ import numpy as np
 import safetensors.numpy
 import torch
 from batches import Batch, Vocabulary, make_batches
-from cues import fit_cues, living_nouns
 from examples import (
     Example,
     from_labels,
     from_notation,
+    is_held_out,
     learn_spellings,
     read_factual,
     read_labels,
@@ -26,7 +26,7 @@ from examples import (
 from model import Model
 from templates import make_captions
 
-from vgnsl_plugin.graphs.network import FORMAT, VERSION, Network
+from vgnsl_plugin.graphs.network import FORMAT, VERSION
 from vgnsl_plugin.meaning.analysis import Analysis, analyse
 from vgnsl_plugin.meaning.mentions import find_mentions
 from vgnsl_plugin.systems.syntax.features import embedding_rows
@@ -38,15 +38,15 @@ REPEATS = 2  # how often an epoch shows each model-labelled text
 def main() -> None:
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("data", type=Path)
-    options.add_argument("wordnet", type=Path, help="WordNet 3.0's folder with index.noun")
     options.add_argument("output", type=Path, help="the file to write")
-    options.add_argument("--epochs", type=int, default=12)
-    options.add_argument("--synthetic", type=int, default=4000, help="how many made-up captions")
+    options.add_argument("--epochs", type=int, default=20)
+    options.add_argument("--synthetic", type=int, default=8000, help="how many made-up captions")
     arguments = options.parse_args()
     rng = random.Random(0)
     torch.manual_seed(0)
 
     factual, labelled = read_factual(arguments.data, rng), read_labels(arguments.data)
+    labelled = [row for n, row in enumerate(labelled) if not is_held_out(n, row)]
     made_up = make_captions(arguments.synthetic, common_nouns(arguments.data), rng)
     tests = {_plain(case["caption"]) for case in read_lines(CASES)}
     rows = [
@@ -65,10 +65,7 @@ def main() -> None:
     fit(model, batches, arguments.epochs, rng)
     spellings = learn_spellings(a, [*examples.values()])
     settings = {"words": vocabulary.words, "endings": vocabulary.endings, "spellings": spellings}
-    settings |= living_nouns(arguments.wordnet)
-    arrays = model.arrays() | {"keys": vocabulary.keys}
-    settings["weights"] = fit_cues(labelled, Network(settings, arrays))
-    save(arguments.output, settings, arrays)
+    save(arguments.output, settings, model.arrays() | {"keys": vocabulary.keys})
 
 
 def common_nouns(data: Path) -> list[list[str]]:
@@ -98,10 +95,8 @@ def fit(model: Model, batches: list[Batch], epochs: int, rng: random.Random) -> 
             optimiser.step()
             schedule.step()
             total += loss.item()
-        print(
-            f"epoch {epoch}: loss {total / len(batches):.4f}, {time.process_time():.0f} CPU seconds",
-            flush=True,
-        )
+        seconds = time.process_time()
+        print(f"epoch {epoch}: loss {total / len(batches):.4f}, {seconds:.0f} CPU s", flush=True)
 
 
 def save(path: Path, settings: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:

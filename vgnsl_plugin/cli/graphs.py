@@ -23,7 +23,7 @@ def run(arguments: argparse.Namespace) -> None:
     if not arguments.output.lower().endswith(".svg"):
         find_facts(["Two dogs nap on a rug. It is red"])  # loads the kernels before any fork
         write_table(arguments, SCHEMA, find_facts, "facts", loaded("phrases_en"))
-    elif os.path.isfile(arguments.file) or re.fullmatch(r"-|\S*[./]\w+/?", arguments.file):
+    elif os.path.isfile(arguments.file) or re.fullmatch(r"-|\S*(/|[./]\w+)", arguments.file):
         raise InputError(arguments.file, "an .svg shows one caption: give its text, not a file")
     else:
         with replacing(arguments.output) as unfinished:

@@ -1,7 +1,10 @@
 """A `SceneGraph` in the forms of other libraries. What is negated is left out of both."""
 
 from functools import cache
+from importlib import import_module
 from typing import Any
+
+_english = cache(lambda: import_module("spacy").blank("en"))  # spaCy is slow to import
 
 
 def to_networkx(graph: Any) -> Any:
@@ -28,7 +31,7 @@ def to_sng_parser(graph: Any) -> dict[str, list[dict[str, Any]]]:
     >>> scene_graphs(["A dog chases a ball"])[0].to_sng_parser()["relations"]
     [{'subject': 0, 'object': 1, 'relation': 'chase', 'lemma_relation': 'chase'}]
     """
-    doc, entities, relations, index = _tokenizer()(graph.text), [], [], dict[int, int]()
+    doc, entities, relations, index = _english()(graph.text), [], [], dict[int, int]()
     for entity, values in _described(graph):
         span, index[entity.number] = entity.mentions[0].chunk, len(index)
         span = doc.char_span(*span, alignment_mode="expand") if isinstance(span, tuple) else span
@@ -52,10 +55,3 @@ def _described(graph: Any) -> list[tuple[Any, list[str]]]:
     for fact in graph.attributes:
         values[fact.subject.number] += [] if fact.negated else [fact.value]
     return [(entity, own) for entity, own in zip(graph.objects, values) if not entity.negated]
-
-
-@cache
-def _tokenizer() -> Any:
-    import spacy
-
-    return spacy.blank("en").tokenizer

@@ -17,26 +17,19 @@ class Offsets(NamedTuple):
 class Mention(NamedTuple):
     """One place where the text refers to an entity."""
 
-    span: Offsets
-    """The entity's own words: "hot dog" in "a large hot dog", or a pronoun."""
-    chunk: Offsets
-    """The whole noun chunk: "a large hot dog"."""
+    span: Offsets  # the entity's own words: "hot dog" in "a large hot dog", or a pronoun
+    chunk: Offsets  # the whole noun chunk: "a large hot dog"
     pronoun: bool
 
 
 class Entity(NamedTuple):
     """One thing, or one group of things, however often the text mentions it."""
 
-    number: int
-    """Its index in the graph's `objects`."""
-    word: str
-    """The lower-case words of its first mention: "leaves"."""
-    name: str
-    """The dictionary form, as in `vgnsl objects`: "leaf"."""
-    quantity: int | None
-    """How many there are, if the text counts them."""
-    negated: bool
-    """Whether the text says that it isn't there."""
+    number: int  # its index in the graph's `objects`
+    word: str  # the lower-case words of its first mention: "leaves"
+    name: str  # the dictionary form, as in `vgnsl objects`: "leaf"
+    quantity: int | None  # how many there are, if the text counts them
+    negated: bool  # whether the text says that it isn't there
     confidence: float
     mentions: tuple[Mention, ...]
 
@@ -66,10 +59,7 @@ class Relation(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class SceneGraph:
-    """What a `text` says. Negated entities and facts are listed too, and are marked.
-
-    `str(graph)` is FACTUAL's notation, without what is negated.
-    """
+    """What a `text` says. What it negates is listed and marked, but is not in `str(graph)`."""
 
     text: str
     objects: tuple[Entity, ...] = ()
@@ -77,16 +67,10 @@ class SceneGraph:
     relations: tuple[Relation, ...] = ()
 
     def facts(self) -> list[tuple[str, ...]]:
-        """What the text asserts, as distinct tuples of words. An object with no fact stands alone.
-
-        >>> wall = Entity(0, "walls", "wall", None, False, 1.0, ())
-        >>> SceneGraph("walls", (wall,)).facts()
-        [('walls',)]
-        """
-        attributes = [fact for fact in self.attributes if not fact.negated]
-        relations = [fact for fact in self.relations if not fact.negated]
-        used = {fact.subject.number for fact in attributes}
-        used |= {end.number for fact in relations for end in (fact.subject, fact.object)}
+        """What the text asserts, as distinct tuples. An object with no fact stands alone."""
+        attributes: list = [fact for fact in self.attributes if not fact.negated]
+        relations: list = [fact for fact in self.relations if not fact.negated]
+        used = {f[0].number for f in attributes + relations} | {r[2].number for r in relations}
         facts: list[tuple[str, ...]] = [(a.subject.word, "is", a.value) for a in attributes]
         facts += [(r.subject.word, r.predicate, r.object.word) for r in relations]
         facts += [(e.word,) for e in self.objects if not e.negated and e.number not in used]

@@ -1,4 +1,4 @@
-"""The network of `graphs_en` without torch, and its stored form. `tools/graphs_en` trains it.
+"""The network of `graphs_en`, without torch. Its model card describes the stored arrays.
 
 A BiLSTM reads the parser's states. It marks the tokens that end an object's name or an attribute,
 and classifies pairs of them. A predicate is a verb that it points at, and a class for the rest.
@@ -6,176 +6,114 @@ and classifies pairs of them. A predicate is a verb that it points at, and a cla
 
 import json
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import safetensors
 
 from vgnsl_plugin.files import InputError
-from vgnsl_plugin.graphs.features import ROLES, find_pairs, token_features, verb_lemma
-from vgnsl_plugin.kernels.compiling import kernel
+from vgnsl_plugin.graphs.features import ROLES, find_pairs, sum_rows, token_features, verb_lemmas
 from vgnsl_plugin.kernels.lstm import BiLstm
 from vgnsl_plugin.kernels.products import Linear
 from vgnsl_plugin.meaning.analysis import Analysis
 from vgnsl_plugin.meaning.mentions import Mentions
 
 FORMAT, VERSION = "vgnsl_plugin.graphs", 1
-LENGTHS = 7
-"""A token ends a name, or an attribute, of 0 (none) to 6 tokens."""
+LENGTHS = 7  # a token ends a name, or an attribute, of 0 (none) to 6 tokens
+LINKING = 128  # the first words of the vocabulary, such as prepositions
 IMPLIED_VERBS = ("have", "wear")
-_CANDIDATE, _ACCEPTED = 0.03, 0.4  # the least probabilities of a pair's end, and of a fact
+_CANDIDATE, _ACCEPTED = 0.05, 0.5  # the least probabilities of a pair's end, and of a fact
 
 
 class Prediction(NamedTuple):
     """What the network finds in a batch. Names and attributes are known by their last tokens."""
 
-    is_object: np.ndarray
-    """Shape: (tokens,). The probability that an object's name ends at the token."""
-    firsts: np.ndarray
-    """Shape: (tokens, 2). The first token of the name, and of the attribute, that would end here."""
-    slots: np.ndarray
-    """Shape: (facts, `SLOTS`). Column 0 is the subject, and column 1 the object or attribute."""
+    is_object: np.ndarray  # (tokens,): the probability that an object's name ends here
+    firsts: np.ndarray  # (tokens, 2): the start of the name, and of the attribute, that end here
+    ends: np.ndarray  # (facts, 2): the subject, and the object or attribute
+    predicate: np.ndarray  # (facts,): a relation's words, and "" for an attribute
     confidence: np.ndarray
-    predicate: np.ndarray
-    """Shape: (facts,). A relation's words, and "" for an attribute."""
 
 
 class Network:
-    """`settings` has the `words`, the `endings` of predicates, the `spellings` of phrases, and
-    what `coreference.find_referents` reads.
+    """The model in a `graphs.safetensors` file, whose metadata holds its `settings`."""
 
-    With H and P the sizes of an LSTM state and a pair's layer, the `arrays` are:
-
-    - `words`, `marks`: embeddings for `token_features`. `recurrent` (2, H, 4H): the LSTM's.
-    - `keys` (known keys,), sorted, and `paths` (known keys, P): embeddings for `Pairs.keys`.
-    - `slots` (`SLOTS`, ·): each slot's share of the key with which a verb is pointed at.
-    - A matrix and a `_bias` for each layer in `LAYERS`.
-    """
-
-    LAYERS = ("input", "spans", "roles", "product", "verbs", "hidden", "kinds", "query", "endings")
-
-    def __init__(self, settings: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
-        self.words = {word: index for index, word in enumerate(settings["words"], 1)}
-        self.endings = settings["endings"]
-        self.settings = settings | {name: set(settings[name]) for name in ("people", "animals")}
-        self._arrays = {
-            name: array.astype(np.float32) if array.dtype == np.float16 else array
-            for name, array in arrays.items()
-        }
-        self._lstm = BiLstm(self._arrays["recurrent"])
-        self._layers = {
-            name: Linear(self._arrays[name], self._arrays[f"{name}_bias"], quantised=True)
-            for name in self.LAYERS
-        }
-
-    @classmethod
-    def load(cls, path: Path) -> "Network":
-        """Read a `graphs.safetensors` file, whose metadata holds the version and the settings."""
+    def __init__(self, path: Path) -> None:
         with safetensors.safe_open(path, "numpy") as file:
-            header = file.metadata() or {}
+            header, names = file.metadata() or {}, file.keys()
             if header.get("format") != FORMAT or int(header["version"]) > VERSION:
                 raise InputError(path, f"is not a graph model of version {VERSION} or older")
-            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        return cls(json.loads(header["settings"]), arrays)
+            self.arrays = w = {name: file.get_tensor(name) for name in names}
+        w |= {name: w[name].astype(np.float32) for name in w if name != "keys"}
+        self.settings = json.loads(header["settings"])
+        self.words = {word: index for index, word in enumerate(self.settings["words"], 1)}
+        self._lstm = BiLstm(w["recurrent"])
+        self._layers = {n: Linear(w[n], w[f"{n}_bias"], True) for n in w if f"{n}_bias" in w}
+
+    def apply(self, layer: str, rows: np.ndarray) -> np.ndarray:
+        """One affine `layer`, from `rows` (·, inputs) to (·, outputs)."""
+        return self._layers[layer](rows)[:, : len(self.arrays[f"{layer}_bias"])]
 
     def predict(self, a: Analysis, mentions: Mentions) -> Prediction:
         """Find the objects and the facts of each sentence. `a` must hold the parser's states."""
-        features = token_features(a, mentions, self.words)
-        states = self._encode(a, features)
-        spans = _softmax(self._apply("spans", states).reshape(-1, 2, LENGTHS))
-        is_object, is_attribute = 1 - spans[:, :, 0].T
-        firsts = np.arange(len(states))[:, None] - spans[:, :, 1:].argmax(axis=2)
-        firsts = np.maximum(firsts, a.sentence_bounds[a.sentence, None])
-        ends_word = np.diff(a.word, append=-1) != 0
-        subjects = np.flatnonzero(ends_word & (is_object > _CANDIDATE))
-        others = np.flatnonzero(ends_word & (is_object + is_attribute > _CANDIDATE))
-        slots, keys = find_pairs(a, features[:, 0], subjects, others)
+        features, own = token_features(a, mentions, self.words), np.arange(len(a.head))
+        words, marks = features[:, 0], self.arrays["marks"][features[:, 1:].T].sum(axis=0)
+        inputs = np.hstack([a.states, self.arrays["words"][words], marks])
+        posts = self._lstm(self.apply("input", inputs), own, a.sentence_bounds)
+        forward, backward = np.hsplit(posts, 2)
+        states = np.hstack([forward[own + a.sentence + 1], backward[own + a.sentence]])
+
+        spans = _softmax(self.apply("spans", states).reshape(-1, 2, LENGTHS))
+        firsts = own[:, None] - spans[:, :, 1:].argmax(axis=2)
+        firsts = a.word_bounds[a.word[np.maximum(firsts, a.sentence_bounds[a.sentence, None])]]
+        chances = (1 - spans[:, :, 0]) * (np.diff(a.word, append=-1) != 0)[:, None]
+        # Names and attributes don't overlap: in `a Christmas tree`, `Christmas` is neither.
+        starts = np.where(chances > 0.5, firsts, own[:, None]).min(axis=1)
+        chances[:-1][np.minimum.accumulate(starts[::-1])[-2::-1] <= own[:-1]] = 0
+
+        ends = (np.flatnonzero(p > _CANDIDATE) for p in (chances[:, 0], chances.sum(axis=1)))
+        slots, keys = find_pairs(a, words, *ends)
         hidden = self._pair_layer(states, slots, keys)
-        kinds = _softmax(self._apply("kinds", hidden))
-        confidence = kinds[:, 1:].max(axis=1)
-        facts = np.flatnonzero(confidence > _ACCEPTED)
-        predicate, related = np.full(len(facts), "", object), kinds[facts, 2] > kinds[facts, 1]
-        predicate[related] = self._predicates(
-            a, states, hidden[facts[related]], slots[facts[related]]
-        )
-        whole = a.word_bounds[a.word[firsts]]
-        return Prediction(is_object, whole, slots[facts], confidence[facts], predicate)
-
-    def _apply(self, layer: str, rows: np.ndarray) -> np.ndarray:
-        return self._layers[layer](rows)[:, : len(self._arrays[f"{layer}_bias"])]
-
-    def _encode(self, a: Analysis, features: np.ndarray) -> np.ndarray:
-        """Each token's state, (tokens, 2H)."""
-        marks = self._arrays["marks"][features[:, 1:].T].sum(axis=0)
-        inputs = np.hstack([a.states, self._arrays["words"][features[:, 0]], marks])
-        own = np.arange(len(inputs))
-        posts = self._lstm(self._layers["input"](inputs), own, a.sentence_bounds)
-        size, before = posts.shape[1] // 2, own + a.sentence
-        return np.hstack([posts[before + 1, :size], posts[before, size:]])
+        _, attribute, relation = _softmax(self.apply("kinds", hidden)).T
+        confidence, predicate = np.maximum(attribute, relation), np.full(len(slots), "", object)
+        keep = confidence > _ACCEPTED
+        pairs = keep & (relation > attribute)
+        predicate[pairs] = self._predicates(a, words, states, hidden[pairs], slots[pairs])
+        return Prediction(chances[:, 0], firsts, slots[keep, :2], predicate[keep], confidence[keep])
 
     def _pair_layer(self, states: np.ndarray, slots: np.ndarray, keys: np.ndarray) -> np.ndarray:
-        """Each pair's vector, (pairs, P). An unknown key adds nothing."""
-        known, paths = self._arrays["keys"], self._arrays["paths"]
-        rows = known.searchsorted(keys) % len(known)
-        rows[known[rows] != keys] = -1
-        tables = self._layers["roles"](states), self._layers["product"](states), paths
-        first = _first_pair_layer(*tables, slots, rows)
-        return first + np.maximum(self._apply("hidden", first), 0)
+        """Each pair's vector: its ends' product, each token's share in its role, and its keys'."""
+        known, path = self.arrays["keys"], slots[:, : len(ROLES)]
+        left, right = np.hsplit(self.apply("product", states), 2)
+        total, rows = left[path[:, 0]] * right[path[:, 1]], known.searchsorted(keys) % len(known)
+        shares = self.apply("roles", states).reshape(-1, total.shape[1])
+        sum_rows(total, shares, path * (ROLES.max() + 1) + ROLES)
+        sum_rows(total, self.arrays["paths"], np.where(known[rows] == keys, rows, -1))
+        np.maximum(total, 0, out=total)
+        return total + np.maximum(self.apply("hidden", total), 0)
 
     def _predicates(
-        self, a: Analysis, states: np.ndarray, hidden: np.ndarray, slots: np.ndarray
-    ) -> list[str]:
-        """Pointing at the subject means that there is no verb, or one of the `IMPLIED_VERBS`."""
-        verbs, size = self._apply("verbs", states), self._arrays["slots"].shape[1]
-        keys = verbs[slots, :size] + self._arrays["slots"]
-        scores = (keys * self._apply("query", hidden)[:, None]).sum(axis=2)
-        may_be_verb = (slots >= 0) & (slots != slots[:, :1]) & (slots != slots[:, 1:2])
-        scores[:, 1:][
-            ~(may_be_verb & ~a.has_tag("ADP DET PUNCT PRON CCONJ NUM AUX")[slots])[:, 1:]
-        ] = -np.inf
-        weights = _softmax(scores)
-        slot = ((slots[:, :, None] == slots[:, None]) * weights[:, None]).sum(axis=2).argmax(axis=1)
-        verb, has_verb = slots[np.arange(len(slot)), slot], slot > 0
-        logits = self._apply(
-            "endings", np.maximum(hidden + has_verb[:, None] * verbs[verb, size:], 0)
-        )
-        logits[np.ix_(has_verb, np.isin(self.endings, IMPLIED_VERBS))] = -np.inf
-        logits[~has_verb, self.endings.index("")] = -np.inf
-        return [
-            f"{verb_lemma(a, token)} {self.endings[ending]}".rstrip()
-            if token >= 0
-            else self.endings[ending]
-            for token, ending in zip(
-                np.where(has_verb, verb, -1).tolist(), logits.argmax(axis=1).tolist()
-            )
-        ]
+        self, a: Analysis, words: np.ndarray, states: np.ndarray, x: np.ndarray, slots: np.ndarray
+    ) -> np.ndarray:
+        """`x` holds the pairs' vectors. Slot 0 stands for no verb, or an implied one."""
+        rows, endings = np.arange(len(slots)), np.array(self.settings["endings"], object)
+        keys, shares = np.hsplit(self.apply("verbs", states), [self.arrays["slots"].shape[1]])
+        scores = np.einsum("psi,pi->ps", keys[slots] + self.arrays["slots"], self.apply("query", x))
+        no_verb = (slots < 0) | (slots == slots[:, :1]) | (slots == slots[:, 1:2])
+        no_verb |= a.has_tag("ADP DET PUNCT PRON CCONJ NUM AUX")[slots]
+        scores[:, 1:][no_verb[:, 1:]] = -np.inf
+        slot = np.einsum("pst,pt->ps", slots[:, :, None] == slots[:, None], _softmax(scores))
+        verb = slots[rows, slot.argmax(axis=1)]  # a token may stand in several slots
+        has_verb, seen = verb != slots[:, 0], np.zeros((len(slots), LINKING), np.float32)
+        seen[rows[:, None], words[slots] * (slots >= 0) * (words[slots] < LINKING)] = 1
+        x = np.maximum(x + has_verb[:, None] * shares[verb], 0)
+        logits = self.apply("endings", np.hstack([x, seen]))
+        logits[np.where(has_verb[:, None], np.isin(endings, IMPLIED_VERBS), endings == "")] = -1e9
+        rests, lemmas = endings[logits.argmax(axis=1)], verb_lemmas(a, verb[has_verb])
+        rests[has_verb] = [f"{v} {rest}".rstrip() for v, rest in zip(lemmas, rests[has_verb])]
+        return rests
 
 
 def _softmax(logits: np.ndarray) -> np.ndarray:
     weights = np.exp(logits - logits.max(axis=-1, keepdims=True))
     return weights / weights.sum(axis=-1, keepdims=True)
-
-
-@kernel
-def _first_pair_layer(
-    roles: np.ndarray, factors: np.ndarray, paths: np.ndarray, slots: np.ndarray, rows: np.ndarray
-) -> np.ndarray:
-    """The ReLU of a sum: the ends' product, each token's share in its role, and the keys' rows."""
-    size = paths.shape[1]
-    layer = np.empty((len(slots), size), np.float32)
-    for pair in range(len(slots)):
-        total, subject, other = layer[pair], factors[slots[pair, 0]], factors[slots[pair, 1], size:]
-        for i in range(size):
-            total[i] = subject[i] * other[i]
-        for slot in range(len(ROLES)):
-            if slots[pair, slot] >= 0:
-                share = roles[slots[pair, slot], ROLES[slot] * size :]
-                for i in range(size):
-                    total[i] += share[i]
-        for row in rows[pair]:
-            if row >= 0:
-                for i in range(size):
-                    total[i] += paths[row, i]
-        for i in range(size):
-            total[i] = max(total[i], np.float32(0))
-    return layer

@@ -1,6 +1,7 @@
 """From raw texts to their scene graphs."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
 from itertools import pairwise, product
@@ -9,23 +10,22 @@ import numpy as np
 
 from vgnsl_plugin.graphs.coreference import find_referents
 from vgnsl_plugin.graphs.graph import Attribute, Entity, Mention, Offsets, Relation, SceneGraph
-from vgnsl_plugin.graphs.negation import negation_scopes
 from vgnsl_plugin.graphs.network import Network, Prediction
-from vgnsl_plugin.graphs.nodes import FEMALE, MALE, Nodes, find_nodes
 from vgnsl_plugin.meaning.analysis import Analysis, analyse
 from vgnsl_plugin.meaning.counting import count_of
-from vgnsl_plugin.meaning.mentions import find_mentions
+from vgnsl_plugin.meaning.mentions import Mentions, find_mentions
 from vgnsl_plugin.meaning.texts import values
 from vgnsl_plugin.parsers.loading import BUNDLED
 
-_CHARACTERS_AT_ONCE = 40_000  # the network's layers take some kilobytes a token
+_CHARACTERS_AT_ONCE = 20_000  # more is slower, as the network's layers take kilobytes a token
+_LONE, _SURE = 0.3, 0.9  # the least probabilities of an object: in no fact, and not `visual`
 
 
 def scene_graphs(texts: Iterable[str | None]) -> list[SceneGraph]:
     """Read the scene graph of each English text, with the bundled model `graphs_en`.
 
     Args:
-        texts: Raw captions: a list, or a column of pandas, NumPy or Arrow. Many at once are fastest.
+        texts: Raw captions: a list, or a column of pandas, NumPy or Arrow. Batches are fastest.
 
     Returns:
         One `SceneGraph` for each text. An empty or null text has an empty graph.
@@ -45,105 +45,107 @@ def scene_graphs(texts: Iterable[str | None]) -> list[SceneGraph]:
 @cache
 def bundled_network() -> Network:
     """The network of `graphs_en`, which is loaded once a process."""
-    return Network.load(BUNDLED / "graphs_en" / "graphs.safetensors")
+    return Network(BUNDLED / "graphs_en" / "graphs.safetensors")
 
 
 def read_graphs(a: Analysis, network: Network) -> list[SceneGraph]:
     """The graph that `network` finds in each text of `a`, which must hold the parser's states."""
     if not a.tokens:
         return [SceneGraph(text) for text in a.texts]
-    mentions = find_mentions(a)
-    found = network.predict(a, mentions)
-    nodes = find_nodes(a, mentions, found)
-    spans = _offsets(a, nodes.first, nodes.last)
-    objects, entities = _entities(a, nodes, spans, found, network)
-
-    node_at = np.full(len(a.head), -1)
-    node_at[nodes.last] = np.arange(len(nodes.last))
-    subjects, others = found.slots[:, :2].T
-    scopes, firsts = negation_scopes(a), found.firsts[others, 1]
-    is_attribute, words = found.predicate == "", found.predicate.copy()
-    words[is_attribute] = _values(a, firsts[is_attribute], others[is_attribute], network)
-    value_spans = iter(_offsets(a, firsts[is_attribute], others[is_attribute]))
-    columns = [a.text[subjects], node_at[subjects], node_at[others], is_attribute, words]
-    columns += [scopes[subjects] != scopes[others], found.confidence.astype(float).round(3)]
+    nouns, found = find_nouns(a, network)
+    objects, places = _entities(a, nouns, found, network)
+    (subjects, others), words = found.ends.T, found.predicate.copy()
+    is_value, firsts, scope = words == "", found.firsts[others, 1], _negation_scopes(a)
+    words[is_value] = _values(a, firsts[is_value], others[is_value], network)
+    columns = [a.text[subjects], subjects, others, is_value, words, a.start[firsts], a.end[others]]
+    columns += [scope[subjects] != scope[others], found.confidence.astype(float).round(3)]
 
     # A fact that a text repeats is listed once, where it first stands.
     attributes: list[dict[tuple, Attribute]] = [{} for _ in a.texts]
     relations: list[dict[tuple, Relation]] = [{} for _ in a.texts]
-    for text, own, other, is_value, word, denied, confidence in zip(*(c.tolist() for c in columns)):
-        if is_value:
-            span = next(value_spans)
-            for subject in entities[own]:
-                negated = denied or subject.negated
-                attribute = Attribute(subject, word, spans[own], span, negated, confidence)
-                attributes[text].setdefault((subject.number, word, negated), attribute)
-            continue
-        for subject, end in product(entities[own], entities[other]):
-            if subject is not end:
-                negated = denied or subject.negated or end.negated
-                relation = Relation(
-                    subject, word, end, spans[own], spans[other], negated, confidence
-                )
-                relations[text].setdefault((subject.number, word, end.number, negated), relation)
-    return [
-        SceneGraph(text, tuple(own), tuple(qualities.values()), tuple(links.values()))
-        for text, own, qualities, links in zip(a.texts, objects, attributes, relations)
-    ]
+    for text, i, j, value, word, start, end, denied, p in zip(*(c.tolist() for c in columns)):
+        for own, span in places[i] if value else ():
+            fact = Attribute(own, word, span, Offsets(start, end), denied or own.negated, p)
+            attributes[text].setdefault((own.number, word, fact.negated), fact)
+        for (own, span), (other, at) in () if value else product(places[i], places[j]):
+            link = Relation(own, word, other, span, at, denied or own.negated or other.negated, p)
+            if own is not other:
+                relations[text].setdefault((own.number, word, other.number, link.negated), link)
+    parts = zip(a.texts, objects, map(dict.values, attributes), map(dict.values, relations))
+    return [SceneGraph(text, tuple(x), tuple(y), tuple(z)) for text, x, y, z in parts]
 
 
-def _entities(
-    a: Analysis, nodes: Nodes, spans: list[Offsets], found: Prediction, network: Network
-) -> tuple[list[list[Entity]], list[list[Entity]]]:
-    """The entities of each text, and those that each node refers to. Node -1 refers to none."""
-    chains: dict[int, list[int]] = {}
-    for node, firsts in enumerate(find_referents(a, nodes, network.settings)):
-        for first in firsts:
-            chains.setdefault(first, []).append(node)
-    is_person = a.is_word(f"{MALE} {FEMALE}")[nodes.last]  # a "she" that no noun has named
-    words = np.where(is_person, "person", _phrases(a, nodes.first, nodes.last, network)).tolist()
-    names = np.where(is_person, "person", nodes.name).tolist()
-    chunks = _offsets(a, nodes.chunk_first, nodes.last)
-    mentions = [*map(Mention, spans, chunks, nodes.pronoun.tolist())]
-    can_be, wanted = (nodes.thing | is_person).tolist(), nodes.wanted.tolist()
-    texts, negated = a.text[nodes.last].tolist(), nodes.negated.tolist()
-    confidences = found.is_object[nodes.last].astype(float).round(3).tolist()
+def find_nouns(a: Analysis, network: Network) -> tuple[Mentions, Prediction]:
+    """The noun chunks with the nouns and pronouns inside them, as in `the man's hat`; the facts."""
+    chunks = find_mentions(a)
+    found = network.predict(a, chunks)
+    further = np.setdiff1d(np.flatnonzero(found.is_object > _LONE), chunks.last)
+    order, both = np.append(chunks.last, further).argsort(), zip(chunks, find_mentions(a, further))
+    return Mentions(*(np.concatenate(column)[order] for column in both)), found
 
+
+def _entities(a: Analysis, nouns: Mentions, found: Prediction, network: Network) -> tuple:
+    """The entities of each text, and each token's entities, each with the mention's offsets."""
+    last, chance, pronoun = nouns.last, found.is_object[nouns.last], a.has_tag("PRON")[nouns.last]
+    first = np.where(pronoun, last, np.minimum(found.firsts[last, 0], nouns.name_first))
+    in_fact = np.isin(last, np.append(found.ends[:, 0], found.ends[found.predicate != "", 1]))
+    someone = a.is_word("he him his she her")[last]  # whom no noun has named
+    thing = nouns.visual | nouns.negated | in_fact & (chance > _SURE) & a.has_tag("NOUN")[last]
+    thing, wanted = (thing | someone).tolist(), (in_fact | (chance > _LONE)).tolist()
+    words = np.where(someone, "person", _phrases(a, first, last, network))
+    names = np.where(someone, "person", nouns.name)
+    fields = [*zip(words, names, nouns.number, nouns.negated.tolist())]
+    columns = last, a.start[first], a.start[first.clip(0, nouns.first)], a.end[last], pronoun
+    rows, chances, texts = [*zip(*(c.tolist() for c in columns))], chance.tolist(), a.text[last]
+
+    chains, places = defaultdict(list), defaultdict(list)
+    for node, referents in enumerate(find_referents(a, nouns, network)):
+        for referent in filter(thing.__getitem__, referents):
+            chains[referent].append(node)
     objects: list[list[Entity]] = [[] for _ in a.texts]
-    entities: list[list[Entity]] = [[] for _ in range(len(spans) + 1)]
-    for first, chain in chains.items():
-        if can_be[first] and any(map(wanted.__getitem__, chain)):
-            own, confidence = objects[texts[first]], max(map(confidences.__getitem__, chain))
-            description = words[first], names[first], nodes.quantity[first], negated[first]
-            own.append(
-                Entity(len(own), *description, confidence, tuple(map(mentions.__getitem__, chain)))
-            )
-            for node in chain:
-                entities[node].append(own[-1])
-    return objects, entities
-
-
-def _offsets(a: Analysis, firsts: np.ndarray, lasts: np.ndarray) -> list[Offsets]:
-    return [*map(Offsets, a.start[firsts].tolist(), a.end[lasts].tolist())]
+    for head, chain in chains.items():
+        if any(map(wanted.__getitem__, chain)):
+            own, parts = objects[texts[head]], [rows[n] for n in chain]
+            mentions = [Mention(Offsets(i, j), Offsets(left, j), p) for _, i, left, j, p in parts]
+            confidence = round(max(map(chances.__getitem__, chain)), 3)
+            own.append(Entity(len(own), *fields[head], confidence, tuple(mentions)))
+            for part, mention in zip(parts, mentions):
+                places[part[0]].append((own[-1], mention.span))
+    return objects, places
 
 
 def _phrases(a: Analysis, firsts: np.ndarray, lasts: np.ndarray, network: Network) -> np.ndarray:
     """The words of each run of tokens, in lower case and in the usual spelling."""
     phrases, long = a.lower[lasts], firsts < lasts
-    texts = a.batch.plain_texts(a.word[firsts[long]], a.word[lasts[long]])
-    phrases[long] = [text.lower() for text in texts]
+    phrases[long] = [t.lower() for t in a.batch.plain_texts(*a.word[[firsts[long], lasts[long]]])]
     return np.array([*map(network.settings["spellings"].get, phrases, phrases)], object)
 
 
 def _values(a: Analysis, firsts: np.ndarray, lasts: np.ndarray, network: Network) -> np.ndarray:
     """The words of attributes. A count is written in digits, and "sleeps" as "sleeping"."""
     phrases = _phrases(a, firsts, lasts, network)
-    for at in np.flatnonzero(a.has_tag("NUM")[lasts] | a.is_word("dozen")[lasts]).tolist():
+    for at in np.flatnonzero((a.has_tag("NUM") | a.is_word("dozen"))[lasts]).tolist():
         phrases[at] = str(count_of(phrases[at], True) or phrases[at])
-    finite = (firsts == lasts) & (a.has_tag("VB VBZ VBP") & a.has_child(a.has_relation("nsubj")))[
-        lasts
-    ]
-    for at, lemma in zip(np.flatnonzero(finite).tolist(), a.lemmas_of(lasts[finite])):
+    finite = a.has_tag("VB VBZ VBP") & a.has_child(a.has_relation("nsubj"))
+    rows = np.flatnonzero((firsts == lasts) & finite[lasts])
+    for at, lemma in zip(rows.tolist(), a.lemmas_of(lasts[rows])):
         stem = re.sub(r"^([^aeiou]*[aeiou])([bdgmnpt])$", r"\1\2\2", lemma)
         phrases[at] = re.sub(r"(?<=[^eo])e$", "", re.sub("ie$", "y", stem)) + "ing"
     return phrases
+
+
+def _negation_scopes(a: Analysis) -> np.ndarray:
+    """For each token, the negation that it follows in its clause, or -1.
+
+    In "a man isn't holding the red cup", `red` and `cup` share one, so only the holding is denied.
+    """
+    own, scope = np.arange(len(a.head)), np.full(len(a.head), -1)
+    negates = a.is_word("not n't n’t never neither") & ~a.precedes(a.is_word("only just far"))
+    at = own[negates | a.is_word("longer") & a.follows(a.is_word("no"))]
+    scope[a.head[at]] = scope[(at + 1).clip(max=own[-1])] = at
+    is_asserted = a.has_relation("conj") & a.has_child(a.is_word("and but yet"))[a.head]
+    heirs = own[~is_asserted & ~a.has_relation("advcl ccomp nsubj nsubjpass") & (scope < 0)]
+    while (found := scope[a.head[heirs]] >= 0).any():
+        scope[heirs[found]], heirs = scope[a.head[heirs[found]]], heirs[~found]
+    turns = a.is_word("but instead rather ;").cumsum() + a.sentence
+    return np.where((own > scope) & (turns == turns[scope]), scope, -1)

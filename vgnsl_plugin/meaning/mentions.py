@@ -34,11 +34,12 @@ class Mentions(NamedTuple):
     """Whether a box could be drawn around it. A negated thing is not visual."""
 
 
-def find_mentions(analysis: Analysis) -> Mentions:
+def find_mentions(analysis: Analysis, heads: np.ndarray | None = None) -> Mentions:
     """Find every noun chunk of an analysed batch, and say what it names.
 
     Args:
         analysis: The result of `analyse`.
+        heads: Sorted tokens to describe in place of the chunks' heads, such as possessors.
 
     Returns:
         The `Mentions`, pronouns and abstractions included. The visual ones are the objects.
@@ -49,7 +50,7 @@ def find_mentions(analysis: Analysis) -> Mentions:
     (['it', 'boat'], [None, 2], [False, True])
     """
     a = analysis
-    heads = chunk_heads(a)
+    heads = chunk_heads(a) if heads is None else heads
     first, last = chunk_starts(a, heads), a.word_bounds[a.word[heads] + 1] - 1
     name_first, names = names_of(a, first, heads)
     negated = are_negated(a, first, heads, last)

@@ -32,7 +32,7 @@ def find_facts(texts: Iterable[str | None], ids: Iterable[Any] | None = None) ->
 
 
 def fact_table(texts: Iterable[str | None], ids: Any = None) -> Any:
-    """`find_facts` as a `pyarrow.Table`. Its types never vary, and Arrow `ids` keep theirs.
+    """`find_facts(texts, ids)` as a `pyarrow.Table`, whose types never vary.
 
     >>> fact_table(["A red hat"], ["x"]).select(["id", "object"]).to_pylist()
     [{'id': 'x', 'object': None}, {'id': 'x', 'object': 'red'}]
