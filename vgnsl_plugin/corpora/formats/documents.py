@@ -4,7 +4,7 @@ import gc
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from statistics import mode
 from typing import Any
 
@@ -34,7 +34,8 @@ def read(source: Source) -> Iterator[Caption]:
     """The captions of JSON Lines, which is streamed, or of one document, which is read whole."""
     lines = enumerate((n, text) for n, text in enumerate(source.lines(), 1) if not text.isspace())
     parts = (values_in(text, source.path, n, str if i else source.rest) for i, (n, text) in lines)
-    head = list(islice(values := chain.from_iterable(parts), 2))
+    values: Values = chain.from_iterable(parts)
+    head = list(islice(values, 2))
     source.file.format = "jsonl"
     match head:
         case [(_, {"images": [dict(), *_] as images, "annotations": list(notes), **rest})]:
@@ -48,9 +49,9 @@ def read(source: Source) -> Iterator[Caption]:
         case [(_, [[str(), list(), *_], *_] as items)]:
             return _read_vcpcfg(((None, item) for item in items), source)
         case [(_, list(items))]:
-            head = [(None, item) for item in items]
+            head, values = [], zip(repeat(None), items)
         case [(_, dict(document))] if items := _unwrapped(document, source):
-            head = [(None, item) for item in items]
+            head, values = [], zip(repeat(None), items)
     return columns.captions_of(((n, _record(v, source, n)) for n, v in chain(head, values)), source)
 
 
