@@ -119,6 +119,14 @@ READ = {
         [(7, DOG), (7, CAT)],
     ),
     "pandas by row": ({"a.json": {"columns": ["id", "caption"], "data": SEVENS}}, SEVENS),
+    "pandas' index": (
+        {"a.json": {"columns": ["caption"], "index": ["a.jpg", "b.jpg"], "data": [[DOG], [CAT]]}},
+        NAMED,
+    ),
+    "a photo with no path": (
+        {"a.parquet": parquet(caption=[DOG], image=[{"bytes": b"1"}])},
+        NUMBERED[:1],
+    ),
     "video ids": (
         {
             "a.json": {
@@ -244,6 +252,11 @@ REFUSED = {
         "line 2: has image but no id",
     ),
     "splits that differ": ({"a.json": {"train": MANY, "val": ALTS[:1]}}, "row 301: has"),
+    "ragged columns": ({"a.json": {"id": [1, 2, 3], "caption": [DOG, CAT]}}, "a list of ids"),
+    "tokens in place of text": (
+        {"a.json": {"images": [{"sentences": [{"raw": DOG}, {"tokens": ["a", "cat"]}]}]}},
+        "has tokens but no raw",
+    ),
     "a ragged table": ({"a.json": {"columns": ["caption"], "data": [[DOG], [CAT, COW]]}}, "fit"),
     "an unknown speaker": ({"a.json": [{"messages": [{"role": "bot", "content": DOG}]}]}, "row 1"),
     "bad sentences": (
@@ -283,6 +296,8 @@ def test_refused_with_the_cause(tmp_path, case):
 def test_a_refusals_advice_works(tmp_path):
     path = saved(tmp_path / "a", REFUSED["a description"][0])
     assert read(path, caption_column="alt")[0] == NAMED
+    path = saved(tmp_path / "c", REFUSED["a caption like a header"][0])
+    assert [text for _, text in read(path, caption_column="1")[0]] == path.read_text().splitlines()
     path = saved(tmp_path / "b", REFUSED["a stray photo"][0])
     assert read(path, format="parquet")[0] == NUMBERED[:1]
     assert read(path, format="beside")[0] == [("x.jpg", CAT)]

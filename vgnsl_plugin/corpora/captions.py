@@ -12,14 +12,8 @@ from vgnsl_plugin.trees.tree import Tree
 
 logger = logging.getLogger(__name__)
 
-_SPLIT_NAMES = {
-    "training": "train",
-    "val": "dev",
-    "valid": "dev",
-    "validation": "dev",
-    "development": "dev",
-    "testing": "test",
-}
+_SPLIT_NAMES = dict.fromkeys(["val", "valid", "validation", "development"], "dev")
+_SPLIT_NAMES |= {"training": "train", "testing": "test"}
 
 
 @dataclass(slots=True)
@@ -99,8 +93,7 @@ class CaptionFile:
 
 def split_name(name: str) -> str:
     """One spelling for each split: `val` and `validation` are `dev`."""
-    name = name.strip().lower()
-    return _SPLIT_NAMES.get(name, name)
+    return _SPLIT_NAMES.get(key := name.strip().lower(), key)
 
 
 def sample(items: Sequence[object], size: int = 5) -> str:

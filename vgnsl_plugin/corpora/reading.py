@@ -29,21 +29,25 @@ def read_corpus(
     tokenized: bool | None = None,
     encoding: str | None = None,
 ) -> Corpus:
-    """Captions, with the features and gold trees that are named or lie beside them.
+    """Read captions, with the features and gold trees that are named or lie beside them.
 
-    `split` is a split's name, several joined by "+", "all", or a file that lists images.
-    The other options are those of `vgnsl check`.
+    Args:
+        path, format, encoding: a file or folder, and its format and encoding if they need saying.
+        features, trees: the files of image features and of gold trees, if they lie elsewhere.
+        split: a split's name, several joined by "+", "all", or a file that lists images.
+        caption_column, image_column: a table's columns, each by name or by number from 1.
+        language, tokenized: spaCy's code, for raw text; and whether the text is already tokens.
+
+    Returns:
+        The `Corpus`, with each caption's tokens. Bad input raises `InputError`.
+
+    >>> _ = Path("pets.csv").write_text("image,caption\\n1.jpg,A dog runs.")
+    >>> read_corpus("pets.csv").captions
+    [['A', 'dog', 'runs', '.']]
     """
-    file = open_captions(
-        path,
-        split,
-        format=format,
-        caption_column=caption_column,
-        image_column=image_column,
-        language=language,
-        tokenized=tokenized,
-        encoding=encoding,
-    )
+    columns = {"caption_column": caption_column, "image_column": image_column}
+    text = {"language": language, "tokenized": tokenized, "encoding": encoding}
+    file = open_captions(path, split, format=format, **columns, **text)
     corpus = to_corpus(file, features, trees)
     if split is None and len(file.splits) > 1:
         cause = f"has the splits {', '.join(file.splits)}; choose one with the `split` option"
@@ -59,7 +63,8 @@ def open_captions(path: PathLike, split: str | None = None, **options: Any) -> C
     folder = path if path.is_dir() else path.parent
     begun = (folder / record.WORK_FOLDER).exists() and not (folder / record.NAME).exists()
     # `prepare` may write beside its own input, and must be able to read that again.
-    if (folder / record.MOVING_IN).exists() or (begun and not _has_captions(path)):
+    has_captions = path.is_file() or any(p.name != record.WORK_FOLDER for p in path.glob("*"))
+    if (folder / record.MOVING_IN).exists() or (begun and not has_captions):
         raise InputError(path, "`vgnsl prepare` didn't finish writing this folder; run it again")
     if path.name in [f"{name}_caps.txt" for name in record.prepared_splits(path.parent)]:
         options["tokenized"] = options.get("tokenized") is not False
@@ -111,13 +116,7 @@ def to_corpus(file: CaptionFile, features: PathLike | None, trees: PathLike | No
     return Corpus(str(file.path), tokens, image_rows, rows, gold)
 
 
-def _has_captions(path: Path) -> bool:
-    return path.is_file() or any(child.name != record.WORK_FOLDER for child in path.glob("*"))
-
-
 def _split_file(folder: Path, split: str) -> Path | None:
     """A split's captions in a folder that has the authors' layout or VC-PCFG's."""
-    for path in sorted(folder.glob("*_caps.*")):
-        if split_name(path.name.rpartition("_caps.")[0]) == split_name(split):
-            return path
-    return None
+    splits = {p: split_name(p.name.rpartition("_caps.")[0]) for p in folder.glob("*_caps.*")}
+    return min((path for path in splits if splits[path] == split_name(split)), default=None)

@@ -25,7 +25,13 @@ _WINDOW = 1000
 
 
 def read_trees(path: PathLike, encoding: str | None = None) -> list[Tree]:
-    """The trees of a file. Blank lines only separate them."""
+    """Read the file `path`, in UTF-8 or `encoding`, and return its trees in order.
+
+    >>> with open("gold.trees", "w") as file:
+    ...     print("(S (NP (DT a) (NN cat)) (VBZ naps))", file=file)
+    >>> read_trees("gold.trees")[0].spans
+    [(0, 3), (0, 2)]
+    """
     return [tree for _, tree in stream_trees(stream_lines(path, encoding), path)]
 
 

@@ -20,8 +20,8 @@ IMAGE_KEY = r"(image|img|photo|picture|file)_?(name|path|file|file_?name|id)?|pa
 _NAMES = ("caption", "comment|sentence|description|text|raw", "prompt", "token")
 _CAPTION_KEYS = [rf"({name})s?(_?\d+)?" for name in _NAMES] + ["conversations|messages"]
 CAPTION_KEY = "|".join(_CAPTION_KEYS)
-_CAPTION_WORD = r"(?!.*(id|name)s?$)(alt|.*(caption|text|prompt|descr|sentence|comment$)).*"
-_ID_WORD = rf"(.*_)?({IMAGE_KEY}|id|key|[ug]?uid|url|index)(_?\d)?"
+_CAPTION_WORD = r"(?!.*(id|name)s?$)(alt|.*(caption|text|[.]txt|prompt|descr|sentence)).*"
+_ID_WORD = rf".*({IMAGE_KEY}|id|key|url|index)(_?\d)?"
 _PROSE = re.compile(r"[^\W\d],? [^\W\d]|[\u0e00-\ud7ff]{2}")  # two words, or an Asian script
 _SPEAKERS = ("gpt", "assistant", "human", "user", "system", "tool")
 _STRING = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
@@ -137,11 +137,13 @@ def captions_of(records: Records, source: Source, head: Sequence[Record] = ()) -
                 keys = [*dict.fromkeys(keys + choose_columns([*head, record], source).captions)]
             values = [record[key] for key in keys if key in record]
             if not values and not source.caption_column:
-                _refuse_renamed(record, keys[0], _CAPTION_WORD, "caption")
+                _refuse_renamed(record, keys[0], f"{_CAPTION_WORD}|{CAPTION_KEY}", "caption")
             if identifier is None and id_key not in record and not source.id_column:
                 _refuse_renamed(record, id_key, f"id|{IMAGE_KEY}", "id")
             value = values if values[1:] else values[0] if values else _field(record, keys[0])
             texts = [value] if type(value) is str and "[" not in value else list(_texts(value))
+            if type(identifier) is list and texts[1:]:
+                raise InputError("", "has a list of ids and one of captions; give each pair a row")
             "".join(texts).encode()  # fails on half a surrogate pair, which JSON can hold
         except (TypeError, ValueError, SyntaxError, RecursionError) as error:
             cause = getattr(error, "cause", None) or f"the caption {value!a:.80} is not text"

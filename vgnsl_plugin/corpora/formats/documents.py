@@ -4,7 +4,7 @@ import gc
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice, repeat
+from itertools import chain, count, islice
 from statistics import mode
 from typing import Any
 
@@ -34,8 +34,7 @@ def read(source: Source) -> Iterator[Caption]:
     """The captions of JSON Lines, which is streamed, or of one document, which is read whole."""
     lines = enumerate((n, text) for n, text in enumerate(source.lines(), 1) if not text.isspace())
     parts = (values_in(text, source.path, n, str if i else source.rest) for i, (n, text) in lines)
-    values: Values = chain.from_iterable(parts)
-    head = list(islice(values, 2))
+    head = list(islice(values := chain.from_iterable(parts), 2))
     source.file.format = "jsonl"
     match head:
         case [(_, {"images": [dict(), *_] as images, "annotations": list(notes), **rest})]:
@@ -49,9 +48,9 @@ def read(source: Source) -> Iterator[Caption]:
         case [(_, [[str(), list(), *_], *_] as items)]:
             return _read_vcpcfg(((None, item) for item in items), source)
         case [(_, list(items))]:
-            head, values = [], zip(repeat(None), items)
+            return _read_items(items, {}, source)
         case [(_, dict(document))] if items := _unwrapped(document, source):
-            head, values = [], zip(repeat(None), items)
+            return _read_items(items, {}, source)
     return columns.captions_of(((n, _record(v, source, n)) for n, v in chain(head, values)), source)
 
 
@@ -97,7 +96,7 @@ def _record(value: Any, source: Source, line: int | None = None) -> Record:
     return value if isinstance(value, dict) else {"caption": value}
 
 
-def _report(unread: Record, source: Source) -> None:
+def _report(unread: dict[Any, Any], source: Source) -> None:
     keys = [k for k in unread if k not in _NOTICES and columns.may_hold_captions(k, unread[k])]
     source.file.skip("keys that may hold captions", keys)
 
@@ -116,7 +115,7 @@ def _read_coco(images: list[Any], annotations: list[Any], source: Source) -> Ite
     unknown = [number for number in groups if number not in names for _ in groups[number]]
     source.file.skip("captions whose image_id is not among the images", unknown)
     records = (annotation | {key: names[n]} for n in names for annotation in groups[n])
-    return _numbered(records, {str(name): number for number, name in names.items()}, source)
+    return _read_items(records, {str(name): number for number, name in names.items()}, source)
 
 
 def _read_karpathy(images: list[Any], source: Source) -> Iterator[Caption]:
@@ -129,11 +128,11 @@ def _read_karpathy(images: list[Any], source: Source) -> Iterator[Caption]:
             raise InputError(source.path, f"image {number} ({name}) has no list of `sentences`")
         for own in (_record(sentence, source) for sentence in sentences):
             records.append(image | own | {"file_name": name, "id": own.get("sentid", name)})
-    return _numbered(records, numbers, source)
+    return _read_items(records, numbers, source)
 
 
-def _numbered(rows: Iterable[Record], numbers: dict[str, str], source: Source) -> Iterator[Caption]:
-    for caption in columns.captions_of(((None, row) for row in rows), source):
+def _read_items(items: Iterable[Any], numbers: dict[str, str], source: Source) -> Iterator[Caption]:
+    for caption in columns.captions_of(((None, _record(item, source)) for item in items), source):
         caption.image_number = numbers.get(caption.image or "")
         yield caption
 
@@ -155,20 +154,22 @@ def _unwrapped(document: Record, source: Source) -> list[Any] | None:
     parts, own = list(document.values()), matching(wanted, document)
     if _has_names(document):
         return _by_name(document)
-    match document:  # pandas writes a table by row, as here, or by column, in two ways
-        case {"columns": list(names), "data": [list(), *_] as rows}:
+    match {"index": []} | document:  # pandas writes a table by row, as here, or by column
+        case {"columns": list(names), "index": list(index), "data": [list(), *_] as rows}:
             if any(type(row) is not list or len(row) != len({*map(str, names)}) for row in rows):
                 raise InputError(source.path, f"has rows that don't fit {sample(names, 20)}")
-            return [dict(zip(map(str, names), row)) for row in rows]
+            pairs = zip(chain(index, count()), rows)
+            return [{"index": n} | dict(zip(map(str, names), row)) for n, row in pairs]
     ids = matching(f"id|{IMAGE_KEY}", document)
     if (own or ids) and parts[1:] and not any(_are_objects(document[key]) for key in own):
         if all(type(part) is dict and part.keys() == parts[0].keys() for part in parts):
             return [{"index": n} | {key: document[key][n] for key in document} for n in parts[0]]
         if all(type(part) is list and len(part) == len(parts[0]) for part in parts):
             return [dict(zip(document, row)) for row in zip(*parts)]
-    names_a_photo = any(isinstance(part, str) and is_photo_name(part) for part in parts)
-    if names_a_photo or ids and own not in ([], ["description"]):
+    is_record = ids and any(type(document[key]) is list for key in own)
+    if is_record or any(type(part) is str and is_photo_name(part) for part in parts):
         return None
+    # Prefer the lists of splits, and those whose records have a usual name for their captions.
     splits = [key for key in document if split_name(key) in ("train", "dev", "test")]
     lists = {key: _by_name(part) if _has_names(part) else part for key, part in document.items()}
     lists = {k: p for k, p in lists.items() if k in splits and type(p) is list or _are_objects(p)}

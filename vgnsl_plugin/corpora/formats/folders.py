@@ -17,7 +17,7 @@ METADATA = ("metadata.jsonl", "metadata.csv", "metadata.parquet")
 KINDS = ("metadata", "beside", "parquet", "tar")
 
 _BY_EXTENSION = {"csv": "table", "tsv": "table", "parquet": "parquet", "tar": "tar", "tgz": "tar"}
-_BY_EXTENSION |= {"json": "jsonl", "jsonl": "jsonl", "ndjson": "jsonl"}
+_BY_EXTENSION |= {"json": "jsonl", "jsonl": "jsonl", "ndjson": "jsonl", "pq": "parquet"}
 _BY_EXTENSION |= {"trees": "trees", "mrg": "trees", "ptb": "trees"}
 _COMPRESSED = ("gz", "gzip", "bz2", "xz", "zip", "snappy", "zst", "zstd", "lz4")
 _NO_CAPTIONS = re.compile(r"(?i)(^|/)(_[^./]*|readme[^/]*|license[^/]*)$|\.(npy|npz|crc)$")
@@ -46,8 +46,8 @@ def read(source: Source, read_file: _Reader) -> Iterator[Caption]:
     kinds |= {name: "metadata" for name in names if basename(name) in METADATA}
     kinds |= {name: "beside" for name in beside.values() if name}
     found = {kind: [name for name in kinds if kinds[name] == kind] for kind in KINDS}
-    choices = [kind for kind in KINDS if found[kind] and kind == (source.format or kind)]
-    if not choices:
+    choices = [kind for kind in KINDS if found[kind]]
+    if not (choices := [kind for kind in choices if kind == source.format] or choices):
         cause = "is a folder with no metadata.jsonl, shards or text file beside each photo"
         raise InputError(source.path, f"{cause}; name the caption file")
     # img2dataset repeats the captions of 00000.tar, or of the folder 00000, in 00000.parquet.
@@ -55,6 +55,10 @@ def read(source: Source, read_file: _Reader) -> Iterator[Caption]:
     if choices[1:] and not found["metadata"] and copies != {*found["parquet"]}:
         cause = " or ".join(f"`{kind}` ({sample(found[kind], 1)})" for kind in choices)
         raise InputError(source.path, f"has captions in several formats; choose the format {cause}")
+    above = {at for name in found["parquet"] for at in (source.path.resolve() / name).parents}
+    if table := next((_LOGS[log] for log in _LOGS for at in above if any(at.glob(log))), None):
+        cause = f"is in a {table} table, and only its log knows which files are live"
+        raise InputError(source.path, f"{cause}; export the table as plain Parquet")
     unread = [n for n in kinds if kinds[n] != choices[0] and not _NO_CAPTIONS.search(n)]
     source.file.skip("files that may hold captions", unread)
     if choices[0] == "beside":
@@ -77,7 +81,7 @@ def _files_below(source: Source) -> list[str]:
     """The relative paths of the files that aren't hidden, each folder's before its subfolders'."""
     found, visited, errors = [], set(), list[OSError]()
     for parent, folders, names in os.walk(source.path, onerror=errors.append, followlinks=True):
-        folders[:] = sorted(name for name in folders if not name.startswith((".", "__")))
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
         if (real := os.path.realpath(parent)) in visited:  # through a link
             folders[:] = names = []
         visited.add(real)
@@ -92,8 +96,7 @@ def _read_metadata(source: Source, names: list[str], read_file: _Reader) -> Iter
     folders = [name[: name.rindex("metadata")] for name in names]
     if len(set(folders)) < len(names):
         raise InputError(source.path, "has two metadata files in one folder; name one of them")
-    found, nearest = [], {}
-    source = replace(source, format=None, needs_images=True)
+    found, nearest, source = [], {}, replace(source, format=None, needs_images=True)
     for name, folder in zip(names, folders):
         for caption in read_file(replace(source, path=source.path / name)):
             if caption.id == caption.image:
@@ -120,10 +123,6 @@ def _read_beside(source: Source, texts: dict[str, str | None]) -> Iterator[Capti
 
 
 def _read_shards(source: Source, names: list[str], read_file: _Reader) -> Iterator[Caption]:
-    above = {place for name in names for place in (source.path.resolve() / name).parents}
-    if table := next((_LOGS[log] for log in _LOGS for at in above if any(at.glob(log))), None):
-        cause = f"is in a {table} table, and only its log knows which files are live"
-        raise InputError(source.path, f"{cause}; export the table as plain Parquet")
     for name, split, fields in zip(names, splits_of(names), partitions_of(source, names)):
         for caption in read_file(replace(source, path=source.path / name, partition=fields)):
             caption.split = caption.split or split

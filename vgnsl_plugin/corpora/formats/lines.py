@@ -50,12 +50,8 @@ def are_named(head: list[str]) -> bool:
 
 def read_named(source: Source) -> Iterator[Caption]:
     """Flickr8k's token file. The lists of images beside it give the splits."""
-    splits = {
-        name: split
-        for split in ("train", "dev", "test")
-        if (listing := source.path.parent / f"Flickr_8k.{split}Images.txt").exists()
-        for name in read_names(listing, source.encoding)
-    }
+    lists = {s: source.path.parent / f"Flickr_8k.{s}Images.txt" for s in ("train", "dev", "test")}
+    splits = {n: s for s, p in lists.items() if p.exists() for n in read_names(p, source.encoding)}
     for number, line in enumerate(source.lines(), 1):
         line = _unquoted(line.rstrip("\r\n"))
         if entry := _NAMED.fullmatch(line) or source.format and _FIRST_WORD.fullmatch(line):

@@ -47,8 +47,7 @@ def _image_list(path: Path, split: str) -> Path | None:
 def _read_split(path: Path, source: Source) -> Iterator[Caption]:
     if not (name := _NAME.fullmatch(path.name)):
         raise InputError(path, "is not named like Multi30K's val.de.gz or val.lc.norm.tok.de")
-    start, end = name.span("number")
-    pattern = f"{path.name[:start]}[0-9]{path.name[end:]}"
+    pattern = re.sub(r"\.\d\.", ".[0-9].", path.name)
     parallel = sorted(path.parent.glob(pattern)) if name["number"] else []
     columns = {other: read_lines(other, source.encoding) for other in parallel or [path]}
     listing = _image_list(path, name["split"])
@@ -59,9 +58,8 @@ def _read_split(path: Path, source: Source) -> Iterator[Caption]:
             expected = f"{listing} names {count} images" if listing else f"its fellows have {count}"
             raise InputError(other, f"has {_filled_length(lines)} captions, but {expected}")
     source.file.tokenized, source.file.language = bool(name["tok"]), name["language"]
-    split = split_name(name["split"])
     for line, texts in zip(range(1, count + 1), zip(*columns.values())):
-        image = names[line - 1] if names else None
+        image, split = names[line - 1] if names else None, split_name(name["split"])
         for item, text in enumerate(texts):
             yield Caption(text, line, image, split, image or line, item if texts[1:] else None)
 

@@ -5,7 +5,6 @@ import re
 import shutil
 import tarfile
 from array import array
-from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby, islice
 from tempfile import TemporaryFile
@@ -43,16 +42,15 @@ def partitions_of(source: Source, names: list[str]) -> list[Record]:
 
 def read_parquet(source: Source) -> Iterator[Caption]:
     """The captions of a Parquet table. Of an embedded photo only the path is read."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
+    from pyarrow import ArrowException, DictionaryType, parquet
 
     try:
         with opened(source.path) as stream, TemporaryFile() as unpacked:
             if source.is_pipe or not isinstance(getattr(stream, "raw", None), io.FileIO):
                 shutil.copyfileobj(stream, unpacked)  # Parquet is read from its end
             place = unpacked if unpacked.tell() else source.path
-            file = pq.ParquetFile(place, buffer_size=1 << 20, pre_buffer=False)
-            leaves = {column.path for column in file.schema}
+            file = parquet.ParquetFile(place, buffer_size=1 << 20, pre_buffer=False)
+            leaves, told = {column.path for column in file.schema}, source.named_columns
             types = {field.name: field.type for field in file.schema_arrow}
 
             def records(names: list[str], size: int) -> Records:
@@ -62,17 +60,17 @@ def read_parquet(source: Source) -> Iterator[Caption]:
 
             if len(types) < len(file.schema_arrow):
                 raise InputError(source.path, "has two columns with the same name")
-            photos = [n for n in leaves if _PHOTOS.fullmatch(n) and "binary" in str(types.get(n))]
-            light = [n for n in types if n not in photos or n in source.named_columns]
+            heavy = [n for n in types if _PHOTOS.fullmatch(n) and "binary" in str(types[n])]
+            light = [n for n in types if n not in heavy or f"{n}.path" in leaves or n in told]
             if not (head := [record for _, record in islice(records(light, HEAD), HEAD)]):
                 return
             chosen = choose_columns(head, source)
             if (kind := types.get(chosen.id)) and not (source.file.id_type or kind.num_fields):
-                source.file.id_type = kind.value_type if pa.types.is_dictionary(kind) else kind
+                source.file.id_type = kind.value_type if isinstance(kind, DictionaryType) else kind
             wanted = [name.lower() + "." for name in [*chosen.captions, *chosen[1:]] if name]
             names = [n for n in types if any(name.startswith(n.lower() + ".") for name in wanted)]
             yield from captions_of(records(names, 2048), source, head)
-    except (OSError, UnicodeError, pa.ArrowException) as error:
+    except (OSError, UnicodeError, ArrowException) as error:
         raise InputError(source.path, f"can't be read as Parquet: {error}") from None
 
 
@@ -81,11 +79,15 @@ def tar_records(source: Source) -> Records:
     hashes = array("q")  # of the keys, which would take ten times the memory
     for key, members in groupby(_members(source), key=lambda member: member[0]):
         record: Record = {"__key__" if source.id_column else "id": key}
-        fields = sorted(members, key=lambda member: type(member[2]) is dict)
-        hashes.extend([hash(key)] * max(Counter(suffix for _, suffix, _ in fields).values()))
+        fields = sorted(members, key=lambda member: member[1].endswith("json"))
+        repeats = len(fields) - len({suffix for _, suffix, _ in fields})
+        hashes.extend([hash(key)] * (1 + repeats))
         for _, suffix, value in fields:
-            if type(value) is dict:  # a JSON member's fields join the record's own
-                record |= {f"{suffix}.{n}" if n in record else n: v for n, v in value.items()}
+            if suffix.endswith("json"):  # its fields join the record's, unless the name is taken
+                place = source.path / f"{key}.{suffix}"
+                if [*map(type, own := [part for _, part in values_in(value, place)])] != [dict]:
+                    raise InputError(place, "is not a JSON object")
+                record |= {f"{suffix}.{n}" if n in record else n: v for n, v in own[0].items()}
             elif not is_photo_name(f".{suffix}"):
                 record[suffix] = value
             elif "file_name" not in source.named_columns:
@@ -95,8 +97,8 @@ def tar_records(source: Source) -> Records:
         raise InputError(source.path, "has a key's members twice or apart; use tar --sort=name")
 
 
-def _members(source: Source) -> Iterator[tuple[str, str, Any]]:
-    """The key and suffix of each photo, text or JSON file, with its name, text or fields."""
+def _members(source: Source) -> Iterator[tuple[str, str, str]]:
+    """The key and suffix of each photo, text or JSON file, with the photo's name or the text."""
     archive: Any
     unread = set()
     try:
@@ -110,7 +112,11 @@ def _members(source: Source) -> Iterator[tuple[str, str, Any]]:
                 if is_photo_name(member.name):
                     yield key, suffix, member.name
                 elif member.isfile() and re.fullmatch(r"(.*\.)?(te?xt|captions?|json)", suffix):
-                    yield key, suffix, _content(member, archive, source)
+                    place, data = source.path / member.name, archive.extractfile(member)
+                    if member.size > limits.MAX_MEMBER_SIZE:
+                        raise InputError(place, f"has more than {limits.MAX_MEMBER_SIZE:,} bytes")
+                    text = "".join(decoded(iter([data.read()]), place, source.encoding))
+                    yield key, suffix, text.rstrip("\r\n")
                 else:
                     unread.add(f"*.{suffix}")
             if archive.fileobj.read(512) != bytes(512):  # tarfile takes a bad header for the end
@@ -120,16 +126,3 @@ def _members(source: Source) -> Iterator[tuple[str, str, Any]]:
     except tarfile.TarError as error:
         raise InputError(source.path, f"is damaged, cut short or not a tar file: {error}") from None
     source.file.skip("links or unknown kinds of member", sorted(unread))
-
-
-def _content(member: tarfile.TarInfo, archive: Any, source: Source) -> str | Record:
-    place = source.path / member.name
-    if member.size > limits.MAX_MEMBER_SIZE:
-        raise InputError(place, f"has more than {limits.MAX_MEMBER_SIZE:,} bytes")
-    text = "".join(decoded(iter([archive.extractfile(member).read()]), place, source.encoding))
-    if not member.name.lower().endswith(".json"):
-        return text.rstrip("\r\n")
-    match list(values_in(text, place)):
-        case [(_, dict(fields))]:
-            return fields
-    raise InputError(place, "is not a JSON object")

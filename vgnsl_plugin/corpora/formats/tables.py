@@ -47,8 +47,7 @@ def read(source: Source) -> Iterator[Caption]:
         raise InputError(source.path, "starts with a Markdown code fence; remove those lines", 1)
     layout = _header(head, source.named_columns) or _without_header(head, source)
     separator, names, start = layout
-    keys = list(map(columns.column_key, names))
-    if repeated := [key for key, count in Counter(keys).items() if count > 1]:
+    if repeated := [key for key, n in Counter(map(columns.column_key, names)).items() if n > 1]:
         raise InputError(source.path, f"has two columns named {repeated[0]!r}", start)
     above = head[: max(start - 1, 0)]
     titles = [f"line {n}" for n, line in enumerate(above, 1) if line.strip(f" {separator}")]
@@ -57,14 +56,14 @@ def read(source: Source) -> Iterator[Caption]:
     if not (is_narrow or names[1:] and len(titles) < len(above) or source.caption_column):
         raise _doubt(source, names, start)
     source.file.skip("title lines above the header", titles)
-    first = [dict.fromkeys(names), *(dict(zip(names, r)) for r in _split(head[start:], separator))]
+    first = [dict(zip(names, row)) for row in [[""] * len(names), *_split(head[start:], separator)]]
     records = _records(source, layout, columns.choose_columns(first, source))
     return columns.captions_of(records, source, first)
 
 
 def _header(head: list[str], told: list[str]) -> _Layout | None:
     """The first line that names the most columns that we know or were told."""
-    told = [re.escape(columns.column_key(name)) for name in told if not name.isdecimal()]
+    wanted = [re.escape(columns.column_key(name)) for name in told if not name.isdecimal()]
     filled = [(number, line) for number, line in enumerate(head, 1) if line.strip(" \t|;,")]
     candidates = []
     for separator in _SEPARATORS:
@@ -73,11 +72,11 @@ def _header(head: list[str], told: list[str]) -> _Layout | None:
             (row,) = _split([line], separator)
             if len(row) > 1 and any(map(is_image, row)):
                 break
-            known = matching("|".join([_KNOWN_KEY, *told]), row)
-            has_captions = matching("|".join([CAPTION_KEY, *told]), row)
+            known = matching("|".join([_KNOWN_KEY, *wanted]), row)
+            has_captions = matching("|".join([CAPTION_KEY, *wanted]), row)
             is_tight = f"{separator} " not in line
             if len(row) == 1:
-                fits = bool(has_captions) and len(widths) < 5
+                fits = bool(has_captions) and len(widths) < (5 if wanted or not told else 1)
             else:
                 # A line like those above it, or like a prompt, is data that holds such a word.
                 stands_out = not widths or is_tight and len(row) not in widths
