@@ -21,7 +21,7 @@ def write_stored(path: Path, content: dict[str, Any]) -> None:
 def write_vectors(folder: Path, words: list[str], vectors: np.ndarray) -> None:
     """Write `vectors` (words, width) as integers from -31 to 31, with a scale for each word.
 
-    Six bits score as eight do, and the wheel's compression then saves the other two.
+    Two bits of each byte are left unused, and the wheel's compression saves them.
     """
     lengths = np.linalg.norm(vectors, axis=1)
     content = {"words": words, "unknown_length": round(float(np.median(lengths)), 3)}

@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from vgnsl_plugin.grading.stored import read_list
+from vgnsl_plugin.grading.stored import read_kinds
 from vgnsl_plugin.grading.wordnet import Senses, bundled_wordnet
 
 Fact = tuple[str, ...]
 """An object, an object and its attribute, or a subject, a predicate and an object."""
 
 SUBSETS = ("All", "Object", "Attribute", "Relation", "Cardinality", "Color", "Size")
-_SUBSET_OF = {word: subset for subset, *words in read_list("attributes.txt") for word in words}
+_SUBSET_OF = read_kinds("attributes.txt")
 _Tuples = list[tuple[Senses, ...]]
 
 

@@ -12,7 +12,7 @@ from vgnsl_plugin.corpora.captions import CaptionFile, sample
 from vgnsl_plugin.corpora.names import clean_name, match_names
 from vgnsl_plugin.files import InputError, PathLike, read_text
 
-_RELEASE_PREFIX = re.compile(r"(.*/)?COCO_[a-z]+\d{4}_")
+RELEASE_PREFIX = re.compile(r"(.*/)?COCO_[a-z]+\d{4}_")
 _KEYS = {"images", "annotations", "categories", "id", "name", "file_name", "width", "height"}
 _KEYS |= {"image_id", "category_id", "bbox", "iscrowd"}
 
@@ -37,7 +37,7 @@ class Objects:
         for path in self._paths:
             try:
                 text = read_text(path, self._encoding)
-                self._add(json.loads(text, object_pairs_hook=_without_outlines), path)
+                self._add(json.loads(text, object_pairs_hook=without_outlines), path)
             except json.JSONDecodeError as error:
                 raise InputError(path, f"is not valid JSON: {error.msg}", error.lineno) from None
             except InputError:
@@ -53,7 +53,7 @@ class Objects:
                 detail = f"{error} is missing" if isinstance(error, KeyError) else error
                 raise InputError(path, f"is not a COCO instances file: {detail}") from None
         # A photo keeps its number between COCO's releases, but not its prefix.
-        names = {c.image: _RELEASE_PREFIX.sub("", c.image) for c in file.captions if c.image}
+        names = {c.image: RELEASE_PREFIX.sub("", c.image) for c in file.captions if c.image}
         matched = self._names | match_names(names.values(), self._rows, file.path)
         rows = {name: self._rows[matched[key]] for name, key in names.items() if key in matched}
         if not rows:
@@ -100,13 +100,13 @@ class Objects:
             areas[cell] = max(areas[cell], min(width * height / whole, 1))
         features = np.hstack([counts > 0, np.log1p(counts) / 2, np.sqrt(areas)]).astype(np.float16)
         for (number, image), row in zip(images.items(), features):
-            name = _RELEASE_PREFIX.sub("", clean_name(str(image.get("file_name", number)), path))
+            name = RELEASE_PREFIX.sub("", clean_name(str(image.get("file_name", number)), path))
             if not np.array_equal(self._rows.setdefault(name, row), row):
                 raise InputError(path, f"the image {name} is listed twice, with different objects")
             if self._names.setdefault(number, name) != name:
                 raise InputError(path, f"the id {number} is both {self._names[number]} and {name}")
 
 
-def _without_outlines(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def without_outlines(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """A JSON object's needed keys. The outlines would take several times the file's size."""
     return {key: value for key, value in pairs if key in _KEYS}

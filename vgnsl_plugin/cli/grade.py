@@ -1,0 +1,107 @@
+"""Score captions against references (match and SPICE) and against true objects (CHAIR).
+
+The files are joined on the image. Two files of captions are compared, with a p-value.
+"""
+
+import argparse
+import json
+from pathlib import Path
+
+from vgnsl_plugin.cli.caption_options import add_source_options, source_of, whole_number
+from vgnsl_plugin.files import InputError, replacing
+from vgnsl_plugin.trees.layout import visible
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("captions", metavar="CAPTIONS", help="a file with one caption for each image")
+    add("other", nargs="?", metavar="OTHER", help="another system's captions of the same images")
+    add("--references", metavar="REFS", help="a file with each image's reference captions")
+    add("--objects", metavar="FILE", help="COCO's instances, or a table of each image's objects")
+    add("--classes", metavar="FILE", help="in the format of CHAIR's synonyms.txt (default: COCO's)")
+    add("--output", metavar="OUT", help="a table (.csv, .jsonl or .parquet) or a report (.html)")
+    add("--json", action="store_true", help="print JSON, with scores from 0 to 1")
+    add("--seed", type=whole_number(0), default=0, help="of the bootstrap (default: 0)")
+    add = add_source_options(parser, ids=False, images=True).add_argument
+    for name in "references", "objects":
+        add(f"--{name}-column", metavar="NAME", help=f"as --caption-column, for --{name}")
+        add(f"--{name}-image-column", metavar="NAME", help=f"as --image-column, for --{name}")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from tqdm import tqdm
+
+    from vgnsl_plugin.corpora.formats.source import Source
+    from vgnsl_plugin.grading import joining, page, summary
+    from vgnsl_plugin.grading.hallucination import Classes
+    from vgnsl_plugin.tables.converting import check_output, convert
+
+    if not arguments.objects and (arguments.classes or not arguments.references):
+        cause = (
+            "--classes needs --objects" if arguments.classes else "give --references or --objects"
+        )
+        raise InputError(arguments.captions, cause)
+    options, output = vars(arguments), arguments.output and Path(arguments.output)
+    paths = [*filter(None, [arguments.captions, arguments.other])]
+    sources = {letter: source_of(path, arguments) for letter, path in zip("AB", paths)}
+    for name in filter(options.get, ["references", "objects"]):
+        columns = options[f"{name}_column"], options[f"{name}_image_column"]
+        sources[name] = Source(Path(options[name]), None, *columns, encoding=arguments.encoding)
+    for source in sources.values() if output else ():
+        check_output(source, output, [".csv", ".jsonl", ".parquet", ".html"])
+    classes = Classes(arguments.classes)
+    rows, captions, references, objects, counts = joining.read_corpus(sources)
+    found = (summary.assess(texts, references, objects, classes) for texts in captions)
+    systems = [list(tqdm(own, total=len(rows), delay=2, leave=False)) for own in found]
+    results = summary.summarise(systems, arguments.seed)
+
+    metrics = ["match", "spice"] * bool(arguments.references) + ["chair"] * bool(objects)
+    settings = summary.signature(metrics, references) + f"|classes:{classes.checksum}" * bool(
+        objects
+    )
+    settings += f"|resamples:{summary.RESAMPLES}|seed:{arguments.seed}"
+    caveats = [summary.NOT_JAVA] * bool(arguments.references)
+    caveats += ["with fewer than 30 images, the intervals are too narrow"] * (len(rows) < 30)
+    notes = [f"{letter}: {path}" for letter, path in zip("AB", paths)]
+    notes += ["; ".join(f"{name.replace('_', ' ')}: {n:,}" for name, n in counts.items())]
+    notes, table = [*notes, *caveats, f"signature: {settings}"], _table(results)
+    if output and output.suffix.lower() == ".html":
+        with replacing(output) as file:
+            file.write_text(
+                page.to_page(table, notes, [r.image or r.id for r in rows], systems), "utf-8"
+            )
+    elif output:
+        cells = [
+            {"image": row.image or "", "file": path, "caption": item.caption.text} | item.cells()
+            for path, items in zip(paths, systems)
+            for row, item in zip(rows, items)
+        ]
+        schema = {k: {str: str, list: list[str]}.get(type(v), float) for k, v in cells[0].items()}
+        filled = {name: [row[name] for row in cells] for name in schema} | {
+            "id": [*range(len(cells))]
+        }
+        convert(sources["A"], output, schema, lambda *_: filled, batches=[rows * len(paths)])
+    if arguments.json:
+        about = {"files": paths, "counts": counts, "notes": caveats, "signature": settings}
+        print(
+            json.dumps(
+                dict(zip(["scores", "other_scores", "differences"], results)) | about, indent=2
+            )
+        )
+    else:
+        widths = [max(map(len, column)) for column in zip(*table)]
+        for name, *figures in table:
+            print(name.ljust(widths[0]), *map(str.rjust, figures, widths[1:]), sep="   ")
+        print("", *map(visible, notes), sep="\n")
+
+
+def _table(results: list[dict[str, dict[str, float]]]) -> list[list[str]]:
+    """The scores in percent, as rows of text below a header."""
+    header = ["%", "A", "95% interval", "B", "95% interval", "B - A", "95% interval", "p-value"]
+    rows = [[name] for name in results[0]]
+    for row in rows:
+        for result, sign in zip(results, ["", "", "+"]):
+            score, low, high, *p_value = result[row[0]].values()
+            row += [f"{100 * score:{sign}.1f}", f"{100 * low:{sign}.1f} to {100 * high:{sign}.1f}"]
+            row += [f"{p:.3f}" for p in p_value]
+    return [header[: len(rows[0])], *rows]

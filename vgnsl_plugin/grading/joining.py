@@ -1,0 +1,134 @@
+"""Joining a file of captions with each photo's references and true objects."""
+
+import json
+import re
+from collections import defaultdict
+from contextlib import suppress
+from operator import contains
+from typing import Any, NamedTuple
+
+from vgnsl_plugin.corpora.captions import Caption, CaptionFile, sample
+from vgnsl_plugin.corpora.formats import read_captions
+from vgnsl_plugin.corpora.formats.source import Source
+from vgnsl_plugin.corpora.names import clean_name, match_names
+from vgnsl_plugin.files import InputError, read_text
+from vgnsl_plugin.photos.objects import RELEASE_PREFIX, without_outlines
+
+
+class Corpus(NamedTuple):
+    """The first file's `rows`, and for each of them the texts of every file."""
+
+    rows: list[Caption]
+    captions: list[list[str]]  # of each system
+    references: list[list[str]]
+    objects: list[list[str]]
+    counts: dict[str, int]  # of the images, and of all that a user might not expect
+
+
+def read_corpus(sources: dict[str, Source]) -> Corpus:
+    """Read and join the `sources`: "A", and any of "B", "references" and "objects"."""
+    files = {role: _read(role, source) for role, source in sources.items()}
+    first, groups, counts = files["A"], {}, {}
+    for role in reversed([*files][1:]):
+        groups[role], counts[f"images_only_in_{role}"] = join(first, files[role])
+    rows, captions = first.captions, [[row.text for row in first.captions]]
+    if "B" in files:
+        if {*map(len, groups["B"])} != {1} or counts["images_only_in_B"]:
+            join(files["B"], first)  # which names the image
+            raise InputError(files["B"].path, f"needs one caption for each of {first.path}")
+        captions.append([text for (text,) in groups["B"]])
+    references = [[*filter(None, own)] for own in groups.get("references", [[]] * len(rows))]
+    if "references" in files and [] in references:
+        row = rows[references.index([])]
+        raise InputError(
+            files["references"].path, f"has only blank texts for {row.image or row.id}"
+        )
+    cells = (
+        re.findall(r"[^\s,;|[\]][^,;|[\]]*", ",".join(own)) for own in groups.get("objects", [])
+    )
+    for letter, texts in zip("AB", captions):
+        counts[f"empty_in_{letter}"] = texts.count("")
+        counts[f"same_as_a_reference_in_{letter}"] = sum(map(contains, references, texts))
+    counts = {"images": len(rows)} | {name: count for name, count in counts.items() if count}
+    return Corpus(rows, captions, references, list(cells), counts)
+
+
+def join(file: CaptionFile, other: CaptionFile) -> tuple[list[list[str]], int]:
+    """The texts of `other` about each caption's photo, and how many photos only `other` has.
+
+    A photo that stands twice in `file`, or that `other` lacks, is an error.
+    """
+    if file.has_names != other.has_names:
+        nameless, named = (other, file) if file.has_names else (file, other)
+        raise InputError(nameless.path, f"names no images, so it can't be joined with {named.path}")
+    if not file.has_names:
+        return _by_order(file, other), 0
+    by_name, by_number = defaultdict(list), defaultdict(list)
+    for row in other.captions:
+        by_name[RELEASE_PREFIX.sub("", row.image or "")].append(row.text)
+        by_number[row.image_number or ""].append(row.text)
+    names = [RELEASE_PREFIX.sub("", caption.image or "") for caption in file.captions]
+    # COCO's results name a photo by its id, which need not be in its file's name.
+    matched, groups = {name: name for name in names if name in by_number}, by_number
+    if len(matched) < len(set(names)) and len(
+        loose := match_names(names, by_name, file.path)
+    ) > len(matched):
+        matched, groups = loose, by_name
+    if lost := [caption for caption, name in zip(file.captions, names) if name not in matched]:
+        cause = f"{other.path} lacks {len(lost):,} of its images: {sample([c.image for c in lost])}"
+        raise InputError(file.path, f"{cause}. That file has {sample([*by_name], 2)}", lost[0].line)
+    first: dict[str, Caption] = {}
+    for caption, name in zip(file.captions, names):
+        if first.setdefault(matched[name], caption) is not caption:
+            cause = f"the image {caption.image} stands twice; give one caption for each image"
+            raise InputError(file.path, cause, caption.line)
+    return [groups[name] for name in first], len(groups) - len(first)
+
+
+def _read(role: str, source: Source) -> CaptionFile:
+    """One of the files. An object is held as a caption of its photo."""
+    if role == "objects" and ".json" in map(str.lower, source.path.suffixes):
+        with suppress(json.JSONDecodeError):  # the reader takes JSON Lines, and explains the rest
+            found = json.loads(
+                read_text(source.path, source.encoding), object_pairs_hook=without_outlines
+            )
+            if isinstance(found, dict) and "categories" in found:
+                return CaptionFile(source.path, "coco", _instances(found, source))
+    try:
+        file = read_captions(source)
+    except InputError as error:  # these two files have options of their own
+        cause = re.sub(
+            r"--(?:caption-|(image-))column( \(\w+\))?", rf"--{role}-\1column", error.cause
+        )
+        raise InputError(error.source, cause if role[1:] else error.cause, error.line) from None
+    if role in "AB" and (notes := [note for note in file.skipped if "name no image" in note]):
+        raise InputError(file.path, f"has {notes[0]}; a mean would leave them out")
+    return file
+
+
+def _by_order(file: CaptionFile, other: CaptionFile) -> list[list[str]]:
+    """Each caption takes as many consecutive rows. Blank last lines may be empty captions."""
+    filled, rows = len(file.captions), other.captions
+    fitting = [n for n in range(filled, filled + file.blank_tail + 1) if len(rows) % n == 0]
+    if fitting[1:] or not (each := other.divide_among(count := max([filled, *fitting]))):
+        cause = f"can't tell how the {len(rows):,} rows of {other.path} divide among its {filled:,}"
+        raise InputError(file.path, f"{cause} captions; name each row's image in both")
+    file.captions += [Caption("", line, id=line) for line in range(filled + 1, count + 1)]
+    file.blank_tail = 0
+    return [[row.text for row in rows[i * each : (i + 1) * each]] for i in range(count)]
+
+
+def _instances(document: dict[str, Any], source: Source) -> list[Caption]:
+    try:
+        classes = {str(kind["id"]): str(kind["name"]) for kind in document["categories"]}
+        photos = {str(p["id"]): str(p.get("file_name", p["id"])) for p in document["images"]}
+        rows = [
+            (str(b["image_id"]), classes[str(b["category_id"])]) for b in document["annotations"]
+        ]
+        return [
+            Caption(name, image=clean_name(photos[photo], source.path), image_number=photo)
+            for photo, name in dict.fromkeys(rows + [(photo, "") for photo in photos])  # or no box
+        ]
+    except (KeyError, TypeError) as error:
+        detail = f"{error} is missing" if isinstance(error, KeyError) else error
+        raise InputError(source.path, f"is not a COCO instances file: {detail}") from None
