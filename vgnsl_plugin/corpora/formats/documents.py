@@ -155,10 +155,10 @@ def _unwrapped(document: Record, source: Source) -> list[Any] | None:
     if _has_names(document):
         return _by_name(document)
     match {"index": []} | document:  # pandas writes a table by row, as here, or by column
-        case {"columns": list(names), "index": list(index), "data": [list(), *_] as rows}:
-            if any(type(row) is not list or len(row) != len({*map(str, names)}) for row in rows):
+        case {"columns": list(names), "index": list(index), "data": [list(), *_]}:
+            pairs = list(zip(chain(index, count()), document["data"]))
+            if any(type(r) is not list or len(r) != len({*map(str, names)}) for _, r in pairs):
                 raise InputError(source.path, f"has rows that don't fit {sample(names, 20)}")
-            pairs = zip(chain(index, count()), rows)
             return [{"index": n} | dict(zip(map(str, names), row)) for n, row in pairs]
     ids = matching(f"id|{IMAGE_KEY}", document)
     if (own or ids) and parts[1:] and not any(_are_objects(document[key]) for key in own):
