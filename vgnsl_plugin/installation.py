@@ -13,17 +13,22 @@ _ROOT = _PACKAGE if (_PACKAGE / "training_configs").is_dir() else _PACKAGE.paren
 CONFIGS, DEMO = _ROOT / "training_configs", _ROOT / "fixtures" / "demo"
 
 
-def require(purpose: str, *modules: str) -> None:
-    """Raise InputError, with the install lines, unless these modules are there. Imports none."""
+def require(purpose: str, *modules: str, extra: str = "train") -> None:
+    """Raise InputError unless these `modules` are there. It imports none of them.
+
+    The message says that `purpose` needs them, and how to install the `extra` that has them.
+
+    >>> require("reading JSON", "json", extra="photos")
+    """
     if missing := [module for module in modules if find_spec(module) is None]:
         cause = f"needs {' and '.join(missing)}, which the base install leaves out. Run:\n"
-        raise InputError(purpose, cause + install_lines())
+        raise InputError(purpose, cause + install_lines(extra))
 
 
-def install_lines() -> str:
-    """The commands that add training to this installation, indented."""
-    train = f"pip install {requirement('train')}"
-    return f"    {train}\n    pip install --no-deps allennlp==2.10.1"
+def install_lines(extra: str = "train") -> str:
+    """The commands that add an `extra`, such as "photos", to this installation, indented."""
+    allennlp = "\n    pip install --no-deps allennlp==2.10.1" if extra == "train" else ""
+    return f"    pip install {requirement(extra)}{allennlp}"
 
 
 def requirement(extra: str) -> str:

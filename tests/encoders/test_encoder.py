@@ -344,3 +344,14 @@ def test_weights_that_cannot_be_had_are_an_error(tmp_path, monkeypatch):
     }.items():
         with pytest.raises(InputError, match=message):
             Encoder(name)
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.jpg", "a.tiff"])
+def test_a_shrunk_photo_is_upright_and_knows_its_full_size(tmp_path, name):
+    photo, exif = Image.new("RGB", (1600, 800), "blue"), Image.Exif()
+    photo.paste("red", (0, 0, 800, 800))
+    exif[0x0112] = 6
+    photo.save(tmp_path / name, exif=exif)
+    shrunk = open_photo(tmp_path / name, 200)
+    assert (shrunk.size, shrunk.info["full_size"]) == ((100, 200), (800, 1600))
+    assert shrunk.getpixel((50, 20)) == pytest.approx((255, 0, 0), abs=3)

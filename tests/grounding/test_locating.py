@@ -6,6 +6,7 @@ from tests.support.commands import predict
 from tests.support.shapes import RADIUS, shapes_photo
 from vgnsl_plugin import InputError, load_parser
 from vgnsl_plugin.grounding import heat, locate
+from vgnsl_plugin.parsers.storage import save_parser
 
 CENTRES = {
     "red square": (0.12, 0.2),
@@ -42,12 +43,12 @@ def test_places_are_those_in_the_photo_as_it_is_shown(model, tmp_path, name):
             assert_found(locate(photo, CAPTION, model=model))
 
 
-def test_a_phrase_needs_a_known_word(model):
+def test_a_phrase_needs_a_known_head_noun_or_its_singular(model):
     photo = shapes_photo((64, 64), CENTRES)
-    for text in ("zorb", "a zorb", "...", " "):
+    for text in ("zorb", "a zorb", "a blue zorb", "a zorb beside a ball", "...", " "):
         (found,) = locate(photo, text, [(0, len(text))], model=model)
         assert (found.point, found.box, found.score, found.heat) == (None,) * 4
-    for text in ("a BLUE zorb", "sky-blue"):
+    for text in ("a zorby BLUE ball", "sky-blue", "balls"):
         (found,) = locate(photo, text, [(0, len(text))], model=model)
         assert found.point == pytest.approx(CENTRES["blue ball"], abs=0.1)
 
@@ -77,6 +78,7 @@ def test_regions_of_ones_own(model, tmp_path):
         ("gone.jpg", {"spans": [(3, 99)]}, r"\(3, 99\).*not a stretch"),
         ("gone.jpg", {"spans": [(-2, 3)]}, "not a stretch"),
         ("gone.jpg", {"model": "vgnsl_hi"}, "vgnsl_hi: has no regions"),
+        (b"\x89PNG", {}, r"must be a path or a PIL image; PIL.Image.open\(io.BytesIO"),
         (np.ones((64, 64, 3)), {}, r"shape \(regions, 24\)"),
         (np.ones((5, 24)), {"boxes": np.ones((4, 4))}, r"shape \(5, 4\)"),
     ],
@@ -91,12 +93,22 @@ def test_no_cell_is_favoured():
     for row, column in np.ndindex(16, 16):
         cosines = np.zeros((16, 16))
         cosines[row, column] = 1
-        point, _ = heat.point_and_box(heat.heat_map(cosines))
-        assert point == ((column + 0.5) / 16, (row + 0.5) / 16)
-    assert not heat.heat_map(np.ones((16, 16))).any()
+        ((_, point, _),) = heat.hot_spots(heat.heat_map(cosines, 1, 0.06), 0.28)
+        assert tuple(point) == ((column + 0.5) / 16, (row + 0.5) / 16)
+    assert not heat.heat_map(np.ones((16, 16)), 1, 0.06).any()
 
 
 def test_a_box_leaves_out_a_second_hot_spot():
     values = np.zeros((8, 8))
     values[1:3, 2:5], values[1, 3], values[6, 6] = 0.8, 1, 0.9
-    assert heat.point_and_box(values) == ((3.5 / 8, 1.5 / 8), (2 / 8, 1 / 8, 5 / 8, 3 / 8))
+    spots = [(*8 * box, *8 * point, peak) for box, point, peak in heat.hot_spots(values, 0.28)]
+    assert spots == [(2, 1, 5, 3, 3.5, 1.5, 1), (6, 6, 7, 7, 6.5, 6.5, 0.9)]
+
+
+def test_the_settings_for_pointing_are_stored_with_the_model(model, tmp_path):
+    settings, arrays = (parser := load_parser(model)).to_state()
+    assert settings["pointing"] == parser.pointing._asdict()
+    settings["pointing"] = {"enlargement": 1, "threshold": 1.1}
+    save_parser(parser.from_state(settings, arrays), tmp_path / "strict")
+    (ball,) = locate(shapes_photo((64, 64), CENTRES), "a ball", model=tmp_path / "strict")
+    assert (ball.heat.shape, ball.found, ball.point) == ((16, 16), False, None)

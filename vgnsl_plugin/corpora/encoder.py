@@ -14,10 +14,19 @@ from vgnsl_plugin.files import InputError, PathLike
 def encode_photos(
     photos: PathLike | Iterable[PathLike], corpus: PathLike, *, encoder: str | None = None
 ) -> np.ndarray:
-    """Float32 features: (width,) for one path, and (photos, width) for several.
+    """Encode new photos as those of a prepared corpus were.
 
-    For a corpus of regions, each photo has (regions, width).
-    `corpus` is its folder or its `corpus.json`. `encoder` says where the same weights are now.
+    Args:
+        photos: One path, or several.
+        corpus: The corpus's folder, or its `corpus.json`.
+        encoder: Where the same weights are now, if they have moved.
+
+    Returns:
+        Float32 features: (width,) for one path, and (photos, width) for several. For a corpus of
+        regions, each photo has (regions, width).
+
+    >>> encode_photos(["cat.jpg", "dog.jpg"], "corpus").shape  # doctest: +SKIP
+    (2, 2048)
     """
     model = Encoder.from_record(read_record(corpus), corpus, encoder)
     paths = [Path(photos)] if isinstance(photos, str | os.PathLike) else list(map(Path, photos))

@@ -48,7 +48,7 @@ class Encoder:
     ) -> None:
         self.regions, self.grid, self.precision = regions, grid, precision
         self.name = str(Path(name).absolute()) if Path(name).exists() else name
-        self.device = _usable_device(device)
+        self.device = usable_device(device)
         # Small batches stay in a CPU's cache.
         self.batch_size = batch_size or (4 if self.device.type == "cpu" else 128)
         try:
@@ -80,7 +80,9 @@ class Encoder:
         self.digest = digest.hexdigest()
 
     @classmethod
-    def from_record(cls, record: dict[str, Any], source: PathLike, name: str | None) -> "Encoder":
+    def from_record(
+        cls, record: dict[str, Any], source: PathLike, name: str | None, device: str | None = None
+    ) -> "Encoder":
         """The encoder that a record from `source` describes. `name` replaces the recorded one."""
         if "classes" in record["encoder"]:
             raise InputError(source, "has features from object annotations, which no photo gives")
@@ -94,7 +96,7 @@ class Encoder:
         grid, precision = record["encoder"].get("grid"), record["encoder"].get("precision")
         options = {"regions": bool(grid), "grid": grid, "precision": precision or "float32"}
         size = None if resize == "model" else size
-        encoder = cls(str(name), resize, size, stored=record, **options)
+        encoder = cls(str(name), resize, size, device, stored=record, **options)
         if (encoder.digest, encoder.preprocessing) != (digest, record["preprocessing"]):
             raise InputError(source, f"was made with other weights or preprocessing than {name}")
         return encoder
@@ -182,7 +184,8 @@ def _central_box(width: int, height: int, size: int) -> tuple[float, float, floa
     return left, top, right, bottom
 
 
-def _usable_device(name: str | None) -> torch.device:
+def usable_device(name: str | None) -> torch.device:
+    """The device called `name`, such as "cuda:1". Without a name, it is a GPU if there is one."""
     other = "mps" if torch.backends.mps.is_available() else "cpu"
     name = name or ("cuda" if torch.cuda.is_available() else other)
     try:

@@ -15,6 +15,12 @@ from safetensors.torch import load_file
 from torch import nn
 from torchvision import models
 
+REVISIONS = {
+    "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    "google/owlvit-base-patch32": "cbc355fb364588351c5d51c7f74465e8e7ec6f72",
+}
+"""The commits on Hugging Face of the models that our defaults rely on."""
+
 _TORCHVISION_KEYS: dict[str, Any] = {
     r"^(module\.)?(resnet\.)?": "",
     r"^embedder\.embedder": ".layer.0",
@@ -51,7 +57,9 @@ def load_network(name: str, size: int | None = None, version: int | None = None)
         return _timm(name, size)
 
     def file(base: str) -> Path:
-        return path / base if path.is_dir() else Path(hf_hub_download(name, base))
+        if path.is_dir():
+            return path / base
+        return Path(hf_hub_download(name, base, revision=REVISIONS.get(name)))
 
     config = json.loads(found.read_bytes()) if (found := file("config.json")).exists() else {}
     if version == 1 or not {"architecture", "model_type"} & set(config):
@@ -86,8 +94,9 @@ def _transformers(name: str, model_class: str) -> Network:
 
     # Its warning about missing weights would mislead: they are checked below.
     logging.getLogger("transformers.modeling_utils").setLevel(logging.ERROR)
+    source = {"revision": REVISIONS.get(name, "main"), "trust_remote_code": False}
     model, report = getattr(transformers, model_class).from_pretrained(
-        name, output_loading_info=True, trust_remote_code=False
+        name, output_loading_info=True, **source
     )
     if missing := [key for key in report["missing_keys"] if "pooler." not in key]:
         raise ValueError(f"it has no weights for {missing[0]}")
@@ -99,9 +108,7 @@ def _transformers(name: str, model_class: str) -> Network:
     bare = Path(name).is_dir() and not Path(name, "preprocessor_config.json").exists()
     if bare and model.config.model_type == "resnet":
         return Network(_Pooled(model))
-    own = transformers.AutoImageProcessor.from_pretrained(
-        name, use_fast=False, trust_remote_code=False
-    )
+    own = transformers.AutoImageProcessor.from_pretrained(name, use_fast=False, **source)
     mean, std = (own.image_mean, own.image_std) if getattr(own, "do_normalize", 0) else (0, 1)
 
     def transform(photo: Any, **steps: bool) -> Any:

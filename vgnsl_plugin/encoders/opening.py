@@ -9,19 +9,21 @@ from vgnsl_plugin.files import InputError, PathLike, limits
 
 # Pillow knows many more, among them PostScript, for which it would run another program.
 _FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF")
-_BITS_PER_SAMPLE, _SAMPLE_FORMAT = 258, 339  # TIFF tags
+_BITS_PER_SAMPLE, _ORIENTATION, _SAMPLE_FORMAT = 258, 274, 339  # TIFF tags
 
 
-def open_photo(path: PathLike) -> Image.Image:
-    """The whole photo, decoded, upright and in RGB."""
+def open_photo(path: PathLike, longest: int | None = None) -> Image.Image:
+    """The photo at `path`, decoded, as `as_shown` gives it: `open_photo("dog.jpg", 2000)`."""
     Image.init()
     formats = [name for name in _FORMATS if name in Image.OPEN]
     try:
         # Given a path, Pillow maps an uncompressed TIFF into memory and garbles it if it is turned.
         with open(path, "rb") as file, Image.open(file, formats=formats) as photo:
             if photo.width * photo.height <= limits.MAX_IMAGE_PIXELS:
+                size = photo.size
+                drafted = longest and photo.draft(None, _within(size, longest))  # only a JPEG can
                 photo.load()
-                return as_shown(photo)
+                return as_shown(photo, longest, size if drafted else None)
     except Image.DecompressionBombError:
         pass
     except UnidentifiedImageError:
@@ -34,10 +36,24 @@ def open_photo(path: PathLike) -> Image.Image:
     raise InputError(path, f"has more than the limit of {limits.MAX_IMAGE_PIXELS:,} pixels")
 
 
-def as_shown(photo: Image.Image) -> Image.Image:
-    """An upright RGB copy."""
-    tiff, photo = getattr(photo, "tag_v2", {}), photo.copy()
+def as_shown(
+    photo: Image.Image, longest: int | None = None, size: tuple[int, int] | None = None
+) -> Image.Image:
+    """An upright RGB copy of `photo`, shrunk if a side is longer than `longest` pixels.
+
+    Its `info["full_size"]` is the upright width and height before any shrinking. `size` is that of
+    the stored photo, if its decoder has already shrunk it.
+
+    >>> shown = as_shown(Image.new("L", (900, 300)), 90)
+    >>> shown.mode, shown.size, shown.info["full_size"]
+    ('RGB', (90, 30), (900, 300))
+    """
+    photo.load()  # which turns a TIFF upright
+    tiff, size = getattr(photo, "tag_v2", {}), size or photo.size
+    # This filter alone takes every mode, and makes no copy at the full size.
+    photo = photo.resize(_within(photo.size, longest), Image.Resampling.NEAREST)
     with suppress(Exception):  # a malformed EXIF tag is no reason to lose the photo
+        size = size[::-1] if photo.getexif().get(_ORIENTATION) in (5, 6, 7, 8) else size
         ImageOps.exif_transpose(photo, in_place=True)
     if photo.mode[0] in "IF":  # Pillow would clip these to bytes
         values = np.asarray(photo)
@@ -47,7 +63,13 @@ def as_shown(photo: Image.Image) -> Image.Image:
         photo = photo.point(lambda value: 17 * value)  # 12-bit colour: Pillow kept the high byte
     if "A" in photo.mode and photo.mode != "LAB" or "transparency" in photo.info:
         photo = Image.alpha_composite(Image.new("RGBA", photo.size, "white"), photo.convert("RGBA"))
+    photo.info["full_size"] = size
     return photo.convert("RGB")
+
+
+def _within(size: tuple[int, int], longest: int | None) -> tuple[int, int]:
+    scale = min(1, (longest or max(size)) / max(size))
+    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
 
 def _to_bytes(values: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Where each phrase of a caption is in its photo, from a model that never saw a box."""
+"""Where each phrase of a caption is in its photo."""
 
 from vgnsl_plugin.grounding.locating import Location, locate
 

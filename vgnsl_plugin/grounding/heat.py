@@ -1,38 +1,32 @@
-"""From a phrase's cosine with each region to a heat map, a point and a box."""
+"""From a phrase's cosine with each region to a heat map and its hot spots."""
+
+from collections.abc import Iterator
 
 import numpy as np
-
-_SHARPNESS = 1.0  # for each standard deviation of the cosines
-_BLUR = 0.06  # the Gaussian's deviation, as a share of the photo's side
-_BOX_HEAT = 0.28  # the least heat of a cell in the box
+from scipy import ndimage
 
 
-def sharpened(cosines: np.ndarray) -> np.ndarray:
+def sharpened(cosines: np.ndarray, sharpness: float) -> np.ndarray:
     """A softmax of the standardised cosines, scaled so that its peak is 1."""
-    return np.exp(_SHARPNESS * (cosines - cosines.max()) / max(cosines.std(), 1e-6))
+    return np.exp(sharpness * (cosines - cosines.max()) / max(cosines.std(), 1e-6))
 
 
-def heat_map(cosines: np.ndarray) -> np.ndarray:
+def heat_map(cosines: np.ndarray, sharpness: float, blur: float) -> np.ndarray:
     """From a square grid of cosines to a smooth one of heat, from 0 to 1.
 
     The blur takes all beyond the edges to have the mean heat, so it favours no part of the photo.
     """
-    heat = sharpened(cosines)
+    heat = sharpened(cosines, sharpness)
     places = np.arange(len(heat)) / len(heat)
-    blur = np.exp(-0.5 * ((places[:, None] - places) / _BLUR) ** 2)
-    heat = blur @ (heat - heat.mean()) @ blur
+    weights = np.exp(-0.5 * ((places[:, None] - places) / blur) ** 2)
+    heat = weights @ (heat - heat.mean()) @ weights
     return (heat - heat.min()) / max(np.ptp(heat), 1e-12)
 
 
-def point_and_box(heat: np.ndarray) -> tuple[tuple[float, ...], tuple[float, ...]]:
-    """The hottest cell's centre, and the bounds of the hot cells that are connected to it."""
-    side = len(heat)
-    row, column = divmod(int(heat.argmax()), side)
-    inside, count = np.zeros(heat.shape, bool), 0
-    inside[row, column] = True
-    touches = np.abs(np.arange(side)[:, None] - np.arange(side)) <= 1
-    while count < (count := inside.sum()):
-        inside |= (touches @ inside | inside @ touches) & (heat >= _BOX_HEAT)
-    rows, columns = np.nonzero(inside)
-    box = columns.min(), rows.min(), columns.max() + 1, rows.max() + 1
-    return ((column + 0.5) / side, (row + 0.5) / side), tuple(int(edge) / side for edge in box)
+def hot_spots(heat: np.ndarray, least: float) -> Iterator[tuple[np.ndarray, np.ndarray, float]]:
+    """The box, hottest point and heat of each connected area whose cells have the `least` heat."""
+    labels, _ = ndimage.label(heat >= min(least, heat.max()))
+    for label, (rows, columns) in enumerate(ndimage.find_objects(labels), 1):
+        row, column = ndimage.maximum_position(heat, labels, label)
+        box = np.array([columns.start, rows.start, columns.stop, rows.stop])
+        yield box / len(heat), np.array([column + 0.5, row + 0.5]) / len(heat), heat[row, column]

@@ -1,8 +1,7 @@
-"""A photo with each phrase's region in its colour, and the caption beneath."""
+"""A photo with each phrase's labelled boxes, and the caption beneath."""
 
 import re
 from collections.abc import Sequence
-from itertools import cycle
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -12,47 +11,53 @@ from vgnsl_plugin.trees.layout import visible
 
 # Bright enough to show on a photo and on the dark page.
 COLOURS = ("#ffb000", "#35c4ff", "#ff5fa2", "#3ddc84", "#b79cff", "#ff7043", "#f4f159", "#5ee6d8")
-PAGE, INK = "#161b22", "#e6edf3"
-_SIDE, _NARROWEST, _MARGIN, _FONT, _LINE = 720, 400, 14, 20, 28  # in pixels
+PAGE, INK, MISSING = "#161b22", "#e6edf3", "#8b949e"
+_SIDE, _NARROWEST, _MARGIN, _FONT, _LINE, _LABEL = 720, 400, 14, 20, 28, 22  # in pixels
 
 
-def fitted(photo: Image.Image) -> Image.Image:
-    """The whole photo at the size at which it is shown."""
+def colour_of(place: Location) -> str:
+    """The mentions of one thing have one colour, and what is not found is grey."""
+    return COLOURS[place.entity % len(COLOURS)] if place.found else MISSING
+
+
+def boxed(photo: Image.Image, locations: Sequence[Location]) -> Image.Image:
+    """The photo at the size at which it is shown, with a box for each instance."""
     size = [max(1, round(side * _SIDE / max(photo.size))) for side in photo.size]
-    return photo.resize((size[0], size[1]), Image.Resampling.LANCZOS)
-
-
-def coloured(locations: Sequence[Location]) -> list[tuple[Location, str]]:
-    """Those phrases that have a place, each with its colour."""
-    return list(zip((found for found in locations if found.point), cycle(COLOURS)))
+    photo = photo.resize((size[0], size[1]), Image.Resampling.LANCZOS)
+    pen, font, labels = ImageDraw.Draw(photo), _font(15), list[tuple[float, float, float]]()
+    things = {place.entity: place for place in reversed(locations)}.values()  # first mentions
+    scale = np.subtract(size * 2, 1)
+    for thing, box in ((thing, box) for thing in things for box in thing.boxes):
+        pen.rectangle((scale * box).tolist(), outline=colour_of(thing), width=3)
+    for thing in (thing for thing in things if thing.boxes):  # one label serves all instances
+        x, y, *_ = scale * thing.boxes[0]
+        text = visible(" ".join(thing.text.split()))
+        text = text if len(text) <= 30 else f"…{text[-29:]}"
+        width = font.getlength(text) + 10
+        x, y = max(0, min(x, photo.width - width)), max(0, y - _LABEL)
+        while any(x < end and at < x + width and abs(y - top) < _LABEL for at, end, top in labels):
+            y += _LABEL / 2  # so that no label hides another
+        labels.append((x, x + width, y))
+        pen.rectangle((x, y, x + width, y + _LABEL), colour_of(thing))
+        pen.text((x + 5, y + _LABEL / 2), text, PAGE, font, anchor="lm")
+    return photo
 
 
 def draw(photo: Image.Image, caption: str, locations: Sequence[Location]) -> Image.Image:
-    """The picture: each phrase's heat as a tint, its box, and its point as a dot."""
-    photo, phrases = fitted(photo), coloured(locations)
-    for found, colour in phrases:
-        tint = Image.fromarray(np.uint8(150 * np.asarray(found.heat) ** 2))
-        photo.paste(colour, mask=tint.resize(photo.size, Image.Resampling.BICUBIC))
-    pen = ImageDraw.Draw(photo)
-    for found, colour in phrases:
-        box = np.array(found.box) * (np.tile(photo.size, 2) - 1)
-        pen.rectangle(box.tolist(), outline=colour, width=2)
-    for found, colour in phrases:
-        x, y = np.array(found.point) * photo.size
-        pen.ellipse((x - 8, y - 8, x + 8, y + 8), colour, PAGE, 2)
-
-    width, font = max(photo.width, _NARROWEST), _font()
-    colours = [INK] * len(caption)
-    for found, colour in sorted(phrases, key=lambda pair: pair[0].start - pair[0].end):
-        colours[found.start : found.end] = [colour] * (found.end - found.start)
+    """The boxed photo above its caption, in which what is not found is struck through."""
+    photo = boxed(photo, locations)
+    width, font = max(photo.width, _NARROWEST), _font(_FONT)
+    colours = {at: colour_of(own) for own in locations for at in range(own.start, own.end)}
     letters = _wrap(caption, font, width - 2 * _MARGIN)
     lines = letters[-1][2] + 1 if letters else 0
     picture = Image.new("RGB", (width, photo.height + lines * _LINE + 2 * _MARGIN), PAGE)
     picture.paste(photo, ((width - photo.width) // 2, 0))
     pen = ImageDraw.Draw(picture)
     for index, x, line in letters:
-        place = _MARGIN + x, photo.height + _MARGIN + line * _LINE
-        pen.text(place, visible(caption[index]), colours[index], font)
+        x, y, letter = _MARGIN + x, photo.height + _MARGIN + line * _LINE, visible(caption[index])
+        pen.text((x, y), letter, colours.get(index, INK), font)
+        if colours.get(index) == MISSING:
+            pen.line((x, y + 13, x + font.getlength(letter), y + 13), MISSING, 2)
     return picture
 
 
@@ -70,10 +75,10 @@ def _wrap(caption: str, font: ImageFont.FreeTypeFont, width: int) -> list[tuple[
     return letters
 
 
-def _font() -> ImageFont.FreeTypeFont:
+def _font(size: int) -> ImageFont.FreeTypeFont:
     for name in ("DejaVuSans.ttf", "Arial.ttf"):  # Pillow's own font has few accented letters
         try:
-            return ImageFont.truetype(name, _FONT)
+            return ImageFont.truetype(name, size)
         except OSError:
             pass
-    return ImageFont.load_default(_FONT)  # type: ignore[return-value]
+    return ImageFont.load_default(size)  # type: ignore[return-value]

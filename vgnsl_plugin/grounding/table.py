@@ -1,75 +1,106 @@
 """The objects of many captions with their places in a folder's photos, one row an object."""
 
 import logging
-import tempfile
-from collections import defaultdict
-from pathlib import Path
+import sqlite3
+from collections import Counter, defaultdict
+from json import dumps, loads
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
 
+from vgnsl_plugin import __version__
 from vgnsl_plugin.corpora.names import match_names
 from vgnsl_plugin.files import InputError
-from vgnsl_plugin.grounding.locating import Locator
+from vgnsl_plugin.graphs import scene_graphs
+from vgnsl_plugin.grounding.locating import objects_of, place, shown
+from vgnsl_plugin.grounding.protocol import Locator
 from vgnsl_plugin.photos.opening import files_below
 from vgnsl_plugin.tables import find_objects, objects
+from vgnsl_plugin.trees.layout import visible
 
 logger = logging.getLogger(__name__)
 
-PLACES = {"point": list[float], "box": list[float], "score": float}
-SCHEMA = objects.SCHEMA | PLACES
+_PLACES = {"point": list[float], "box": list[float], "score": float}
+_PLACES |= {"boxes": list[list[float]], "found": bool, "entity": int}
+_ADDED = _PLACES | {"image": str, "width": int, "height": int}
+SCHEMA = objects.SCHEMA | _ADDED
 
 
-class FolderLocator:
-    """Encodes each photo once, however far apart its captions are.
+class Album:
+    """The photos of a table's `captions`, each a photo's name and a text, with what was found.
 
-    Its regions wait in a temporary file. `failures` has the cause for each photo that has none.
+    `files` has each name's path from the `folder`, `texts` each such file's captions, and
+    `failures` the cause for each unusable one. The results wait in the SQLite file `journal`, and
+    a later run reuses those that have the same photo, caption and `settings`.
     """
 
-    def __init__(self, locator: Locator, folder: Path) -> None:
-        self._locator, self._folder, self._files = locator, folder, files_below(folder)
-        locator.encoder  # noqa: B018 (if it can't be loaded, no photo is to blame)
-        self._store = tempfile.TemporaryFile()  # noqa: SIM115
-        self._offsets: dict[Path, int] = {}
+    def __init__(
+        self, captions: list[tuple[str, str]], folder: Path, journal: Path, settings: Any
+    ) -> None:
+        self.folder, self.paths = folder, files_below(folder)
+        self.files = _match([name for name, _ in captions if name], self.paths, folder)
+        self.texts: dict[str, list[str]] = defaultdict(list)
+        for name, text in captions:
+            self.texts[self.files.get(name, name)].append(text)
         self.failures: dict[str, str] = {}
+        self.outcomes: Counter[bool] = Counter()  # of the objects that were looked for
+        self._settings, self._keys = [__version__, settings], dict[str, str]()
+        self.journal = sqlite3.connect(journal)
+        self.journal.execute("CREATE TABLE IF NOT EXISTS v1 (key TEXT PRIMARY KEY, result TEXT)")
 
-    def __len__(self) -> int:
-        return len(self._offsets)
+    def look_at(self, file: str, locator: Locator, threshold: float | None) -> None:
+        """Find the objects of all the captions of one photo, which is encoded at most once."""
+        try:
+            if not (path := self.paths.get(file)) or not path.exists():
+                raise InputError(file, "no such photo")
+            self._keys[file] = dumps([self._settings, str(path.resolve()), path.stat().st_mtime])
+            new = [text for text in dict.fromkeys(self.texts[file]) if not self.result(file, text)]
+            photo: Any = new and shown(path)
+        except InputError as error:
+            self.failures[file] = error.cause
+            logger.warning(visible(f"{self.folder}: {file or '(no name)'}: {error.cause}"))
+            return
+        encoded = new and locator.encode(photo)
+        with self.journal:
+            for graph, text in zip(scene_graphs(new), new):
+                found = place(locator, encoded, graph, objects_of(text, locator), threshold)
+                rows = [{k: _rounded(v) for k, v in vars(f).items() if k != "heat"} for f in found]
+                entry = self._keys[file] + dumps(text), dumps([photo.info["full_size"], rows])
+                self.journal.execute("INSERT INTO v1 VALUES (?, ?)", entry)
+        for _, rows in (self.result(file, text) for text in self.texts[file]):
+            self.outcomes.update(row["found"] for row in rows if row["score"] is not None)
+
+    def result(self, name: str, text: str) -> Any:
+        """The photo's (width, height) and the fields of each object's `Location`, or None."""
+        key = self._keys.get(self.files.get(name, name), "") + dumps(text)
+        stored = self.journal.execute("SELECT result FROM v1 WHERE key = ?", [key]).fetchone()
+        return stored and loads(stored[0])
 
     def columns(self, texts: list[str], images: list[str | None]) -> dict[str, Any]:
-        """What `find_objects` returns, and the `PLACES`, which are None without a usable photo."""
-        if not self._offsets and not any(images) and any(texts):
-            cause = "name no photos; give a table with their names, and --image-column if need be"
-            raise InputError("the captions", cause)
-        columns: dict[str, Any] = dict(find_objects(texts))
-        columns |= {name: [None] * len(columns["id"]) for name in PLACES}
-        rows_of = defaultdict(list)
-        for row, index in enumerate(columns["id"].tolist()):
-            rows_of[index].append(row)
-        files = match_names(filter(None, images), self._files, self._folder)
-        for index, rows in rows_of.items():
-            name = images[index] or "(a caption without an image name)"
-            if (grid := self._grid(name, files.get(name))) is None:
-                continue
-            spans = zip(columns["start"][rows], columns["end"][rows])
-            for row, found in zip(rows, self._locator.in_grid(grid, texts[index], spans)):
-                for key in PLACES if found.point else ():
-                    columns[key][row] = np.round(getattr(found, key), 4).tolist()
-        return columns
+        """What `find_objects` returns, then the places, which are null without a usable photo."""
+        columns, added = find_objects(texts), []
+        for index, start in zip(columns["id"].tolist(), columns["start"].tolist()):
+            size, rows = self.result(images[index] or "", texts[index]) or ((), ())
+            own = next((row for row in rows if row["start"] == start), {})
+            added.append(own | {"image": images[index]} | dict(zip(("width", "height"), size)))
+        return columns | {key: [row.get(key) for row in added] for key in _ADDED}
 
-    def _grid(self, name: str, file: str | None) -> np.ndarray | None:
-        if name in self.failures:
-            return None
-        try:
-            if file is None:
-                raise InputError(name, "no such photo")
-            if (path := self._files[file]) not in self._offsets:
-                grid = self._locator.encode(path)
-                self._offsets[path] = self._store.seek(0, 2)
-                np.save(self._store, grid.astype(np.float16))
-        except InputError as error:
-            logger.warning(f"{self._folder}: {name}: {error.cause}")
-            self.failures[name] = error.cause
-            return None
-        self._store.seek(self._offsets[path])
-        return np.load(self._store).astype(np.float32)
+
+def _match(names: list[str], present: dict[str, Path], folder: Path) -> dict[str, str]:
+    if not names:
+        cause = "name no photos; give a table with their names, and --image-column if need be"
+        raise InputError("the captions", cause)
+    files = match_names(names, present, folder)
+    # A name that fits a photo only when it is matched alone has a rival in another folder.
+    left = {PurePosixPath(name).name: name for name in names if name not in files}
+    for name, file in match_names(left.values(), present, folder).items():
+        cause = f"{file} could be {name}, or the photo of that name in another folder of the table"
+        raise InputError(folder, f"{cause}; give --images the folder that holds them all")
+    if not files:
+        raise InputError(folder, f"has none of the captions' photos, such as {names[0]}")
+    return files
+
+
+def _rounded(value: Any) -> Any:
+    return np.round(value, 4).tolist() if isinstance(value, float | tuple) else value

@@ -51,6 +51,7 @@ def arrow_column(values: Any, kind: Any) -> Any:
 
     kinds = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
     kinds |= {list[kind]: pa.list_(arrow) for kind, arrow in kinds.items()}  # type: ignore[misc,valid-type]
+    kinds[list[list[float]]] = pa.list_(kinds[list[float]])
     return pa.array(
         _listed(values) if get_args(kind) else values, kinds.get(kind), from_pandas=True
     )

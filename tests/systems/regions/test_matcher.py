@@ -1,13 +1,18 @@
+from copy import deepcopy
+
 import numpy as np
 import pytest
 import torch
+from allennlp.data.data_loaders import MultiProcessDataLoader
 
 from tests.conftest import FIXTURES
 from tests.support.commands import metrics_of, train
+from tests.support.vgnsl import DEV, build
 from vgnsl_plugin import InputError, load_parser
-from vgnsl_plugin.components import RegionMatcher
+from vgnsl_plugin.components import CaptionVocabulary, RegionMatcher
 from vgnsl_plugin.corpora.features import FeatureFile
 from vgnsl_plugin.grounding import locate
+from vgnsl_plugin.training.data import reader
 
 
 @pytest.fixture
@@ -57,4 +62,16 @@ def test_the_config_learns_from_the_demos_own_regions(tmp_path):
     assert metrics["validation_recall_NP"] > 70
     assert load_parser(tmp_path).kind == "vgnsl_regions"
     with pytest.raises(InputError, match="can't encode a photo"):
-        locate("a.jpg", "a dog", model=tmp_path)
+        locate(FIXTURES / "demo/coffee.jpg", "a dog", model=tmp_path)
+
+
+def test_allennlps_loader_does_not_reread_the_corpus_for_each_batch(monkeypatch):
+    files = {"captions": DEV, "features": str(FIXTURES / "demo/dev_regions.npy")}
+    loader = MultiProcessDataLoader(reader.ImageCaptionReader(), files, batch_size=100)
+    vocab = CaptionVocabulary.from_captions(loader.iter_instances())
+    loader.index_with(vocab)
+    model = build(vocab, matcher={"type": "regions"})
+    first, *later = map(deepcopy, loader)  # as if each came from another process
+    model(**first)
+    monkeypatch.setattr(reader, "read_corpus", None)
+    assert [model(**batch)["loss"].isfinite() for batch in later] == [True] * 4

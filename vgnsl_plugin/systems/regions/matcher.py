@@ -10,7 +10,7 @@ from torch.nn.functional import adaptive_avg_pool2d, cross_entropy, dropout
 
 from vgnsl_plugin.corpora.corpus import Corpus
 from vgnsl_plugin.corpora.record import encoding_of
-from vgnsl_plugin.systems.regions.parser import RegionParser
+from vgnsl_plugin.systems.regions.parser import Pointing, RegionParser
 from vgnsl_plugin.systems.vgnsl.easy_first import Derivation
 from vgnsl_plugin.systems.vgnsl.matcher import Matcher, Matching
 from vgnsl_plugin.systems.vgnsl.parser import VgnslParser
@@ -98,7 +98,8 @@ class RegionMatcher(Matcher):
         if type(parser) is not VgnslParser:
             raise ConfigurationError("The 'regions' matcher needs the paper's model.parser.")
         settings, arrays = parser.to_state()
-        return RegionParser.from_state(settings | {"encoding": self.encoding}, arrays)
+        settings |= {"encoding": self.encoding, "pointing": Pointing()._asdict()}
+        return RegionParser.from_state(settings, arrays)
 
 
 def _dots(texts: Tensor, images: Tensor) -> Tensor:

@@ -1,7 +1,7 @@
 """A trained model of regions, which parses and scores them without torch."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,14 +12,25 @@ from vgnsl_plugin.systems.vgnsl.parser import VgnslParser
 from vgnsl_plugin.text.words import FIRST_WORD
 
 
+class Pointing(NamedTuple):
+    """How cosines become a place. A model that stores none of these settings has the defaults."""
+
+    enlargement: int = 2  # of a photo, against training; it finds more of the small things
+    typical_share: float = 0.25  # how far a phrase leans towards what captions usually mention
+    sharpness: float = 1.0  # for each standard deviation of the cosines
+    blur: float = 0.06  # the Gaussian's deviation, as a share of the photo's side
+    box_heat: float = 0.28  # the least heat of a cell in a box
+    threshold: float = -1.0  # the least score of a thing that is found
+
+
 class RegionParser(VgnslParser):
     """`encoding` says how `vgnsl prepare` made its features, and is None if it did not."""
 
     kind = "vgnsl_regions"
 
-    def _load_scorer(self, encoding: dict[str, Any] | None = None) -> None:
+    def _load_scorer(self, encoding: dict[str, Any] | None = None, pointing: Any = None) -> None:
         super()._load_scorer()
-        self.encoding = encoding
+        self.encoding, self.pointing = encoding, Pointing(**pointing or {})
 
     def checked_regions(self, image: Any) -> np.ndarray:
         """An image's features as float32 (regions, width). One vector is one region."""

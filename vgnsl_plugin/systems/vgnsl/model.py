@@ -134,6 +134,7 @@ class Vgnsl(TreeModel):
         if head_direction != "initial" and not self.reinforce.head_initial_weight:
             logger.warning("head_direction has no effect while model.head_initial_weight is 0.")
         self._loss_sums = np.zeros(len(_LOGGED) + 1)  # the last value counts the batches
+        self._features: dict[str, Any] = {}
 
     @property
     def uses_regions(self) -> bool:  # type: ignore[override]
@@ -154,6 +155,18 @@ class Vgnsl(TreeModel):
         if self._head_direction == "auto":
             self.heads_are_final.fill_(choose_head_direction(corpus.captions) == "final")
         self.matcher.prepare(corpus)
+
+    def _regions(self, batch: Batch) -> torch.Tensor:
+        """The features of the batch's images before pooling, (batch, regions, width)."""
+        assert batch.images is not None
+        if (corpus := batch.captions[0].corpus) is None:  # instances made by hand have one region
+            return batch.images[:, None]
+        # Under AllenNLP's own loaders, `corpus` is a partial that reads its files at each call.
+        files = repr(getattr(corpus, "args", None))
+        if not hasattr(corpus, "args") or files not in self._features:
+            self._features[files] = corpus().features
+        rows = np.array([caption.image_row for caption in batch.captions])
+        return torch.from_numpy(self._features[files].take_regions(rows)).to(batch.images.device)
 
     def _freeze_vectors(self, path: str) -> None:
         from vgnsl_plugin.corpora.vectors import read_vectors
@@ -181,7 +194,9 @@ class Vgnsl(TreeModel):
         ids = self._with_markers(batch.word_ids)
         draws = torch.rand(ids.shape, device=ids.device) if self.training else None
         with torch.autocast("cpu", enabled=self._dtype == torch.bfloat16):
-            images = self.matcher(_regions(batch) if self.matcher.uses_regions else batch.images)
+            images = self.matcher(
+                self._regions(batch) if self.matcher.uses_regions else batch.images
+            )
         arguments = self.easy_first, self.matcher, self.embedding, ids, images.float(), draws
         if self.compiled and ids.is_cpu:
             step = compiled_step(*arguments, self._dtype)
@@ -261,13 +276,3 @@ class Vgnsl(TreeModel):
 
 def _arrays(tensors: dict[str, torch.Tensor]) -> dict[str, np.ndarray]:
     return {name: tensor.numpy(force=True).copy() for name, tensor in tensors.items()}
-
-
-def _regions(batch: Batch) -> torch.Tensor:
-    """The features of the batch's images before pooling, (batch, regions, width)."""
-    assert batch.images is not None
-    if batch.captions[0].corpus is None:  # instances made by hand have one region
-        return batch.images[:, None]
-    features: Any = batch.captions[0].corpus().features
-    regions = features.take_regions(np.array([caption.image_row for caption in batch.captions]))
-    return torch.from_numpy(regions).to(batch.images.device)
