@@ -42,6 +42,12 @@ def test_a_file_gives_the_classes_and_is_read_as_the_script_reads_it(tmp_path):
     assert found.hallucinated == [["lamp", "lamp", "orange"]]
 
 
+def test_a_modifier_that_names_no_object_never_counts(tmp_path):
+    (path := tmp_path / "synonyms.txt").write_text("person, baby, adult\ntrain\ndog\nzebra\n")
+    caption = "An adult zebra and a baby zebra wait at a train station near a dog park."
+    assert chair([caption], [["zebra"]], path).hallucinated == [[]]
+
+
 def test_true_objects_that_are_no_class_are_reported():
     with pytest.warns(UserWarning, match="no class for 1 of the true objects: lamp"):
         assert chair(["A couch."], [["Sofa", "lamp"]]).recall == 1

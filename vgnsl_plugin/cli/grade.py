@@ -36,29 +36,27 @@ def run(arguments: argparse.Namespace) -> None:
     from vgnsl_plugin.grading.hallucination import Classes
     from vgnsl_plugin.tables.converting import check_output, convert
 
-    if not arguments.objects and (arguments.classes or not arguments.references):
-        cause = (
-            "--classes needs --objects" if arguments.classes else "give --references or --objects"
-        )
-        raise InputError(arguments.captions, cause)
+    if not arguments.references and not arguments.objects:
+        raise InputError(arguments.captions, "give --references or --objects to grade it by")
+    if arguments.classes and not arguments.objects:
+        raise InputError(arguments.classes, "--classes is for CHAIR, which needs --objects")
     options, output = vars(arguments), arguments.output and Path(arguments.output)
     paths = [*filter(None, [arguments.captions, arguments.other])]
     sources = {letter: source_of(path, arguments) for letter, path in zip("AB", paths)}
     for name in filter(options.get, ["references", "objects"]):
         columns = options[f"{name}_column"], options[f"{name}_image_column"]
         sources[name] = Source(Path(options[name]), None, *columns, encoding=arguments.encoding)
-    for source in sources.values() if output else ():
+    classes = Classes(arguments.classes, arguments.encoding)
+    for source in [*sources.values(), Source(Path(classes.path))] if output else ():
         check_output(source, output, [".csv", ".jsonl", ".parquet", ".html"])
-    classes = Classes(arguments.classes)
     rows, captions, references, objects, counts = joining.read_corpus(sources)
     found = (summary.assess(texts, references, objects, classes) for texts in captions)
     systems = [list(tqdm(own, total=len(rows), delay=2, leave=False)) for own in found]
     results = summary.summarise(systems, arguments.seed)
 
     metrics = ["match", "spice"] * bool(arguments.references) + ["chair"] * bool(objects)
-    settings = summary.signature(metrics, references) + f"|classes:{classes.checksum}" * bool(
-        objects
-    )
+    settings = summary.signature(metrics, references)
+    settings += f"|classes:{classes.checksum}" if objects else ""
     settings += f"|resamples:{summary.RESAMPLES}|seed:{arguments.seed}"
     caveats = [summary.NOT_JAVA] * bool(arguments.references)
     caveats += ["with fewer than 30 images, the intervals are too narrow"] * (len(rows) < 30)
@@ -66,28 +64,21 @@ def run(arguments: argparse.Namespace) -> None:
     notes += ["; ".join(f"{name.replace('_', ' ')}: {n:,}" for name, n in counts.items())]
     notes, table = [*notes, *caveats, f"signature: {settings}"], _table(results)
     if output and output.suffix.lower() == ".html":
+        ids = [row.image or row.id for row in rows]
         with replacing(output) as file:
-            file.write_text(
-                page.to_page(table, notes, [r.image or r.id for r in rows], systems), "utf-8"
-            )
+            file.write_text(page.to_page(table, notes, ids, systems), "utf-8")
     elif output:
-        cells = [
-            {"image": row.image or "", "file": path, "caption": item.caption.text} | item.cells()
-            for path, items in zip(paths, systems)
-            for row, item in zip(rows, items)
-        ]
-        schema = {k: {str: str, list: list[str]}.get(type(v), float) for k, v in cells[0].items()}
-        filled = {name: [row[name] for row in cells] for name in schema} | {
-            "id": [*range(len(cells))]
-        }
+        graded = [(path, *pair) for path, own in zip(paths, systems) for pair in zip(rows, own)]
+        cells = [{"image": r.image or "", "file": path} | item.cells() for path, r, item in graded]
+        kinds: dict[type, object] = {str: str, list: list[str]}
+        schema = {name: kinds.get(type(cell), float) for name, cell in cells[0].items()}
+        filled = {name: [row[name] for row in cells] for name in schema}
+        filled["id"] = [*range(len(cells))]
         convert(sources["A"], output, schema, lambda *_: filled, batches=[rows * len(paths)])
     if arguments.json:
+        scores = dict(zip(["scores", "other_scores", "differences"], results))
         about = {"files": paths, "counts": counts, "notes": caveats, "signature": settings}
-        print(
-            json.dumps(
-                dict(zip(["scores", "other_scores", "differences"], results)) | about, indent=2
-            )
-        )
+        print(json.dumps(scores | about, indent=2))
     else:
         widths = [max(map(len, column)) for column in zip(*table)]
         for name, *figures in table:

@@ -35,14 +35,14 @@ def claims_of(captions: list[Any]) -> list[Claims]:
     for start in range(0, len(captions), size):
         a = analyse(captions[start : start + size], states=True)
         m, owners = find_mentions(a), np.flatnonzero(a.has_relation("poss"))
-        adjectives = np.flatnonzero(a.has_tag("ADJ") | a.has_relation("amod"))
+        modifies = (a.has_tag("ADJ") | a.has_relation("amod")) & ~a.is_word("baby adult")
+        adjectives = np.flatnonzero(modifies)  # to the CHAIR script, a baby zebra is no person
         nouns = np.append(m.first, a.left[owners]), np.append(m.last, owners)
         runs = [(m.first[m.negated], m.last[m.negated]), nouns, (adjectives, adjectives)]
         spans: list[list[list[Offsets]]] = [[[], [], []] for _ in a.texts]
         for kind, (first, last) in enumerate(runs):
-            for row, *ends in np.column_stack(
-                [a.text[first], a.start[first], a.end[last]]
-            ).tolist():
+            places = np.column_stack([a.text[first], a.start[first], a.end[last]])
+            for row, *ends in places.tolist():
                 spans[row][kind].append(Offsets(*ends))
         found += map(_claims, read_graphs(a, bundled_network()), spans)
     return found
@@ -68,6 +68,7 @@ def as_list(items: Iterable[Any], length: int | None = None) -> list[Any]:
 
 
 def _claims(graph: SceneGraph, spans: list[list[Offsets]]) -> Claims:
+    """`spans` holds the text's negated chunks, all its chunks, and its adjectives."""
     facts: dict[Fact, tuple[Offsets, ...]] = {}
     for e in (entity for entity in graph.objects if not entity.negated):
         facts[e.name,] = (*facts.get((e.name,), ()), *(m.span for m in e.mentions if not m.pronoun))

@@ -20,14 +20,14 @@ _READ_AS = read_kinds("compounds.txt")
 class Classes:
     """The classes in a file of CHAIR's format: on each line a class and its synonyms."""
 
-    def __init__(self, path: PathLike | None = None) -> None:
+    def __init__(self, path: PathLike | None = None, encoding: str | None = None) -> None:
         self.path = path or FOLDER / "classes.txt"
-        lines = [re.split("[,;\t]", line) for line in read_lines(self.path)]
+        lines = [re.split("[,;\t]", x) for x in read_lines(self.path, encoding if path else None)]
         rows = [row for line in lines if (row := [*filter(None, map(_key, line))])]
         # As in the published script, a synonym of two classes belongs to the later one.
         listed = {term: row[0] for row in rows for term in row} | {row[0]: row[0] for row in rows}
         self._class = {phrase: listed.get(word) for phrase, word in _READ_AS.items()} | listed
-        # The script counts the colour in "an orange cat". A file's figures must compare with its.
+        # The script counts the colour in "an orange cat". A file of classes is read likewise.
         self._as_script, self._of_chunk = bool(path), lru_cache(1 << 16)(self._class_of_chunk)
         self.checksum = f"{zlib.crc32(repr(rows).encode()):08x}"
 
@@ -45,6 +45,7 @@ class Classes:
     def mentioned(self, claims: Claims) -> list[tuple[str, Offsets]]:
         """The class and the place of each mention of a class in a parsed caption."""
         places = sorted(claims.chunks + claims.adjectives * self._as_script, reverse=True)
+        # Of two places that end together, the longer one stays.
         found = {span.end: (self._of_chunk(claims.text[slice(*span)]), span) for span in places}
         return [(name, span) for name, span in reversed(found.values()) if name]
 

@@ -14,6 +14,9 @@ from vgnsl_plugin.corpora.names import clean_name, match_names
 from vgnsl_plugin.files import InputError, read_text
 from vgnsl_plugin.photos.objects import RELEASE_PREFIX, without_outlines
 
+_OBJECT = re.compile(r"\w[^,;|]*")  # one cell may list several
+_COLUMN_OPTION = re.compile(r"--(?:caption-|(image-))column( \(\w+\))?")
+
 
 class Corpus(NamedTuple):
     """The first file's `rows`, and for each of them the texts of every file."""
@@ -38,19 +41,15 @@ def read_corpus(sources: dict[str, Source]) -> Corpus:
             raise InputError(files["B"].path, f"needs one caption for each of {first.path}")
         captions.append([text for (text,) in groups["B"]])
     references = [[*filter(None, own)] for own in groups.get("references", [[]] * len(rows))]
-    if "references" in files and [] in references:
-        row = rows[references.index([])]
-        raise InputError(
-            files["references"].path, f"has only blank texts for {row.image or row.id}"
-        )
-    cells = (
-        re.findall(r"[^\s,;|[\]][^,;|[\]]*", ",".join(own)) for own in groups.get("objects", [])
-    )
+    if "references" in files and (bare := [row for row, own in zip(rows, references) if not own]):
+        cause = f"has only blank texts for {sample([row.image or row.id for row in bare])}"
+        raise InputError(files["references"].path, cause)
+    objects = [_OBJECT.findall(",".join(cells)) for cells in groups.get("objects", [])]
     for letter, texts in zip("AB", captions):
         counts[f"empty_in_{letter}"] = texts.count("")
         counts[f"same_as_a_reference_in_{letter}"] = sum(map(contains, references, texts))
     counts = {"images": len(rows)} | {name: count for name, count in counts.items() if count}
-    return Corpus(rows, captions, references, list(cells), counts)
+    return Corpus(rows, captions, references, objects, counts)
 
 
 def join(file: CaptionFile, other: CaptionFile) -> tuple[list[list[str]], int]:
@@ -70,9 +69,8 @@ def join(file: CaptionFile, other: CaptionFile) -> tuple[list[list[str]], int]:
     names = [RELEASE_PREFIX.sub("", caption.image or "") for caption in file.captions]
     # COCO's results name a photo by its id, which need not be in its file's name.
     matched, groups = {name: name for name in names if name in by_number}, by_number
-    if len(matched) < len(set(names)) and len(
-        loose := match_names(names, by_name, file.path)
-    ) > len(matched):
+    loose = match_names(names, by_name, file.path) if matched.keys() != {*names} else {}
+    if len(loose) > len(matched):
         matched, groups = loose, by_name
     if lost := [caption for caption, name in zip(file.captions, names) if name not in matched]:
         cause = f"{other.path} lacks {len(lost):,} of its images: {sample([c.image for c in lost])}"
@@ -89,18 +87,15 @@ def _read(role: str, source: Source) -> CaptionFile:
     """One of the files. An object is held as a caption of its photo."""
     if role == "objects" and ".json" in map(str.lower, source.path.suffixes):
         with suppress(json.JSONDecodeError):  # the reader takes JSON Lines, and explains the rest
-            found = json.loads(
-                read_text(source.path, source.encoding), object_pairs_hook=without_outlines
-            )
+            text = read_text(source.path, source.encoding)
+            found = json.loads(text, object_pairs_hook=without_outlines)
             if isinstance(found, dict) and "categories" in found:
                 return CaptionFile(source.path, "coco", _instances(found, source))
     try:
         file = read_captions(source)
-    except InputError as error:  # these two files have options of their own
-        cause = re.sub(
-            r"--(?:caption-|(image-))column( \(\w+\))?", rf"--{role}-\1column", error.cause
-        )
-        raise InputError(error.source, cause if role[1:] else error.cause, error.line) from None
+    except InputError as error:  # references and objects have options of their own
+        own = _COLUMN_OPTION.sub(rf"--{role}-\1column", error.cause)
+        raise InputError(error.source, error.cause if role in "AB" else own, error.line) from None
     if role in "AB" and (notes := [note for note in file.skipped if "name no image" in note]):
         raise InputError(file.path, f"has {notes[0]}; a mean would leave them out")
     return file
@@ -122,13 +117,11 @@ def _instances(document: dict[str, Any], source: Source) -> list[Caption]:
     try:
         classes = {str(kind["id"]): str(kind["name"]) for kind in document["categories"]}
         photos = {str(p["id"]): str(p.get("file_name", p["id"])) for p in document["images"]}
-        rows = [
-            (str(b["image_id"]), classes[str(b["category_id"])]) for b in document["annotations"]
-        ]
-        return [
-            Caption(name, image=clean_name(photos[photo], source.path), image_number=photo)
-            for photo, name in dict.fromkeys(rows + [(photo, "") for photo in photos])  # or no box
-        ]
+        boxes = {(str(b["image_id"]), str(b["category_id"])) for b in document["annotations"]}
+        rows = [(photo, classes[kind]) for photo, kind in sorted(boxes)]
+        rows += [(photo, "") for photo in photos]  # a photo may have no box
+        names = {photo: clean_name(name, source.path) for photo, name in photos.items()}
+        return [Caption(text, image=names[photo], image_number=photo) for photo, text in rows]
     except (KeyError, TypeError) as error:
         detail = f"{error} is missing" if isinstance(error, KeyError) else error
         raise InputError(source.path, f"is not a COCO instances file: {detail}") from None

@@ -20,11 +20,11 @@ def match(caption: Claims, references: list[Claims]) -> tuple[float, float, floa
     f1 = precision = recall = 0.0
     stated = [fact for own in references for fact in own.facts]  # so recall favours the consensus
     if caption.facts and stated:
-        ours, theirs = (
-            [*map(np.array, zip(*map(_of_fact, own)))] for own in (caption.facts, stated)
-        )
-        agreement = ours[1] @ theirs[1].T * np.where(ours[2][:, None] == -theirs[2], -1, 1)
-        similarity = (ours[0] @ theirs[0].T * (1 + agreement.clip(-1, 0))).clip(0, 1)
+        sums, directions, kinds = map(np.array, zip(*map(_of_fact, [*caption.facts, *stated])))
+        n = len(caption.facts)
+        agreement = directions[:n] @ directions[n:].T
+        agreement[kinds[:n, None] == -kinds[n:]] *= -1  # a converse has its ends the other way
+        similarity = np.clip(sums[:n] @ sums[n:].T * (1 + agreement.clip(-1, 0)), 0, 1)
         precision, recall = (float(similarity.max(axis).mean()) for axis in (1, 0))
         f1 = 2 * precision * recall / (precision + recall or 1)
     bag = bag_cosine(caption, references)
@@ -33,8 +33,8 @@ def match(caption: Claims, references: list[Claims]) -> tuple[float, float, floa
 
 def bag_cosine(caption: Claims, references: list[Claims]) -> float:
     """The half of `match` that is blind to order: the cosine with the references' mean."""
-    cosine = _of_words(caption.words) @ _unit(sum(_of_words(own.words) for own in references))
-    return min(max(float(cosine), 0.0), 1.0)
+    theirs = _unit(np.add.reduce([_of_words(own.words) for own in references]))
+    return min(max(float(_of_words(caption.words) @ theirs), 0.0), 1.0)
 
 
 def unsupported(claims: list[Claims], others: list[Claims]) -> list[Fact]:
@@ -53,12 +53,15 @@ def _alike(one: str, other: str) -> bool:
 
 @lru_cache(1 << 16)
 def _of_fact(fact: Fact) -> tuple[np.ndarray, np.ndarray, float]:
-    """The sum of its words; and of a relation, its subject minus its object, and its kind."""
-    words = fact[1].split() if fact[2:] else []
+    """The unit sum of its words; and a relation's subject minus its object, and its kind.
+
+    A relation earns nothing from one whose direction is the opposite. Kinds are in directions.txt.
+    """
+    total, words = _of_words(" ".join(fact)), fact[1].split() if fact[2:] else []
     endings = (" ".join(words[start:]) for start in range(len(words)))
     kind = float(next(filter(None, map(_KINDS.get, endings)), "nan"))
-    direction = _unit(_of_words(fact[0]) - _of_words(fact[::2][-1])) * (kind != 0)
-    return _of_words(" ".join(fact)), direction, kind
+    direction = _unit(_of_words(fact[0]) - _of_words(fact[2])) if words and kind else _of_words("")
+    return total, direction, kind
 
 
 @lru_cache(1 << 16)

@@ -57,9 +57,8 @@ def grade(captions: Texts, references: Iterable[Texts], metric: str = "match") -
     pairs = _parse(captions, references)
     rows = [match(*pair) if metric == "match" else _spice(*pair)["All"].scores for pair in pairs]
     scores, precision, recall = map(list, zip(*rows))
-    return Grades(
-        fmean(scores), scores, precision, recall, signature([metric], [p[1] for p in pairs])
-    )
+    settings = signature([metric], [own for _, own in pairs])
+    return Grades(fmean(scores), scores, precision, recall, settings)
 
 
 def chair(

@@ -39,10 +39,9 @@ def to_page(
             parts.append(_commonest("no reference supports", names))
         if "chair_s" in items[0].shares:
             parts.append(_commonest("the photo lacks", ({*dict(i.hallucinated)} for i in items)))
-        ranked = sorted(
-            zip(ids, items), key=lambda p: p[1].shares.get("match", [-len(p[1].hallucinated)])
-        )
-        parts += [_LEGEND, *(_article(*pair) for pair in ranked[:_WORST])]
+        ranks = [item.shares.get("match", [-len(item.hallucinated)])[0] for item in items]
+        worst = sorted(range(len(items)), key=ranks.__getitem__)[:_WORST]
+        parts += [_LEGEND, *(_article(ids[row], items[row]) for row in worst)]
     return "\n".join([*parts, "</html>\n"])
 
 
@@ -64,9 +63,8 @@ def _article(image: Any, item: Assessment) -> str:
     spans = [(span, "<mark>") for fact in _faults(item) for span in item.caption.facts[fact]]
     spans += [(span, '<mark class="absent">') for _, span in item.hallucinated]
     tags = {at: tag for (start, end), tag in spans for at in range(start, end)}
-    runs = (
-        (tag, "".join(text[at] for at in run)) for tag, run in groupby(range(len(text)), tags.get)
-    )
+    groups = groupby(range(len(text)), tags.get)
+    runs = ((tag, "".join(text[at] for at in places)) for tag, places in groups)
     marked = "".join(f"{tag}{_text(run)}</mark>" if tag else _text(run) for tag, run in runs)
     score = f" · match {100 * row['match']:.1f}" if item.references else ""
     parts = [f"<small>{_text(image)}{score}</small><p><bdi>{marked or '<i>empty</i>'}</bdi></p>"]

@@ -28,9 +28,8 @@ class Assessment(NamedTuple):
 
     def cells(self) -> dict[str, Any]:
         """Its row in a table: the scores, and the facts that cost it points."""
-        row: dict[str, Any] = {
-            k: round(n / d, 6) if d else None for k, (n, d) in self.shares.items()
-        }
+        row: dict[str, Any] = {"caption": self.caption.text}
+        row |= {name: round(n / d, 6) if d else None for name, (n, d) in self.shares.items()}
         if self.references:
             row["unsupported"] = list(map(_spelt, unsupported([self.caption], self.references)))
             row["missed"] = list(map(_spelt, unsupported(self.references, [self.caption])))
@@ -40,15 +39,14 @@ class Assessment(NamedTuple):
 
 
 def assess(
-    captions: list[Any], references: list[Any], objects: list[Any] | None, classes: Classes
+    captions: list[Any], references: list[Any], objects: list[Any], classes: Classes
 ) -> Iterator[Assessment]:
     """Score the `captions` against any `references`, and by CHAIR if there are true `objects`."""
-    truths = classes.present(objects or [])
+    truths = classes.present(objects)
     for start in range(0, len(captions), _BATCH):
+        parsed = claims_of(captions[start : start + _BATCH])
         groups = claims_of_references(references[start : start + _BATCH])
-        for row, (caption, own) in enumerate(
-            zip(claims_of(captions[start : start + _BATCH]), groups), start
-        ):
+        for row, (caption, own) in enumerate(zip(parsed, groups), start):
             shares, invented = _reference_shares(caption, own) if own else {}, []
             if truths:
                 truth = truths[row] | {name for one in own for name, _ in classes.mentioned(one)}
@@ -63,9 +61,8 @@ def assess(
 def summarise(systems: list[list[Assessment]], seed: int = 0) -> list[dict[str, dict[str, float]]]:
     """Each score with its interval, for one or two `systems`. For two, their differences follow."""
     # A subset of SPICE of which no reference has a tuple has no score.
-    names = [
-        n for n in systems[0][0].shares if "chair" in n or any(i.shares[n][1] for i in systems[0])
-    ]
+    known = {name for item in systems[0] for name, (_, whole) in item.shares.items() if whole}
+    names = [name for name in systems[0][0].shares if name in known or "chair" in name]
     tables = [np.array([[x for n in names for x in i.shares[n]] for i in own]) for own in systems]
     results: list[Any] = [bootstrap(table, _ratios, RESAMPLES, seed) for table in tables]
     results += [compare(tables[0], other, _ratios, RESAMPLES, seed) for other in tables[1:]]
@@ -74,16 +71,10 @@ def summarise(systems: list[list[Assessment]], seed: int = 0) -> list[dict[str, 
 
 def signature(metrics: list[str], references: list[Any]) -> str:
     """The versions and settings on which the `metrics` depend."""
-    counts = "-".join(
-        map(str, dict.fromkeys([min(map(len, references)), max(map(len, references))]))
-    )
-    parts = [
-        "+".join(metrics),
-        f"vgnsl:{__version__}",
-        f"refs:{counts}",
-        "parser:graphs_en(not-java)",
-    ]
-    return "|".join([*parts, "wordnet:3.0", f"vectors:{bundled_vectors().checksum}"])
+    fewest, most = min(map(len, references)), max(map(len, references))
+    counts = most if fewest == most else f"{fewest}-{most}"
+    models = f"parser:graphs_en(not-java)|wordnet:3.0|vectors:{bundled_vectors().checksum}"
+    return f"{'+'.join(metrics)}|vgnsl:{__version__}|refs:{counts}|{models}"
 
 
 def _ratios(sums: np.ndarray) -> np.ndarray:

@@ -24,7 +24,7 @@ class WordVectors:
         self._rows = {word: row for row, word in enumerate(stored["words"])}
         self.width = self._table.shape[1]
         self._unknown_scale = stored["unknown_length"] / self.width**0.5
-        self.checksum = f"{zlib.crc32(arrays['codes']):08x}"
+        self.checksum = f"{zlib.crc32(arrays['codes'].tobytes()):08x}"
         self.of_word = lru_cache(1 << 16)(self._of_word)
 
     def sum(self, text: str) -> np.ndarray:
