@@ -88,6 +88,14 @@ READ = {
         NUMBERED,
         {"format": "parquet"},
     ),
+    "records inside a wrapper": (
+        {"a.json": {"v": {"n": 2}, "set": {"rows": [{"id": n, "text": t} for n, t in SEVENS]}}},
+        SEVENS,
+    ),
+    "a wrapper for each part": (
+        {"a.json": {f"part{n}": {"rows": [{"id": n, "text": t}]} for n, t in SEVENS}},
+        SEVENS,
+    ),
     "own ids": ({"a.tar": OWN_IDS}, KEYED, {"id_column": "id"}),
     "upper-case members": ({"a.tar": tar(("a.txt", DOG), ("b.TXT", CAT))}, KEYED),
     "a suffix as a field": (

@@ -179,6 +179,9 @@ def _unwrapped(document: Record, source: Source) -> list[Any] | None:
         cause = f"can't tell which key holds the captions: {sample(own + unusual, 20)}"
         raise InputError(source.path, f"{cause}. Name their field with --caption-column")
     if not (found := found or ([] if own else unusual)):
+        if not own and any(_is_wrapper(part, wanted) for part in parts):
+            inner = {k: v if type(v) is dict else {"": v} for k, v in document.items()}
+            return _unwrapped({f"{k}.{n}": inner[k][n] for k in inner for n in inner[k]}, source)
         return _by_name(document) if not own and {*map(type, parts)} <= {dict, list} else None
     _report({key: document[key] for key in document if key not in found}, source)
     if {*splits} & {*found}:
@@ -189,6 +192,13 @@ def _unwrapped(document: Record, source: Source) -> list[Any] | None:
 def _has_names(value: Any) -> bool:
     """Whether it is an object whose keys are photos' names or numbers."""
     return type(value) is dict and (any(map(is_photo_name, value)) or "".join(value).isdecimal())
+
+
+def _is_wrapper(value: Any, wanted: str) -> bool:
+    """Whether it is an object that has no caption itself, but holds records with their own ids."""
+    lists = value.values() if type(value) is dict and not matching(wanted, value) else []
+    records = (own[0] for own in lists if _are_objects(own) and type(own[0]) is dict)
+    return any(matching(wanted, own) and matching(f"id|{IMAGE_KEY}", own) for own in records)
 
 
 def _are_objects(value: Any) -> bool:
