@@ -54,19 +54,19 @@ def test_the_columns_of_a_caption():
             ["Key Elements", "A tall lamp", "a green chair"],
         ),
         (
-            "a (brown owl:1.3) in a (dark forest:0.8), (film grain:1.2)",
-            ["brown owl", "dark forest", "film grain"],
+            "a (brown owl:1.3) in a (dark forest:0.8), (lens dust:1.2)",
+            ["brown owl", "dark forest", "lens dust"],
         ),
         ("a stone bridge over a river <lora:ink_v3:0.7>", ["a stone bridge", "a river"]),
-        ("a windmill | a stork | oil painting", ["a windmill", "a stork", "oil painting"]),
-        ("a desk | a lamp | pencil sketch", ["a desk", "a lamp", "pencil sketch"]),
-        ("a desk. a lamp. pencil sketch", ["a desk", "a lamp", "pencil sketch"]),
+        ("a windmill | a stork | egg tempera", ["a windmill", "a stork", "egg tempera"]),
+        ("a desk | a lamp | ballpoint doodle", ["a desk", "a lamp", "ballpoint doodle"]),
+        ("a desk. a lamp. ballpoint doodle", ["a desk", "a lamp", "ballpoint doodle"]),
         ("A bee lands on a rose.The flower is red.", ["A bee", "a rose", "The flower"]),
         (
-            "a cat wearing sunglasses, studio lighting, film grain",
-            ["a cat", "sunglasses", "studio lighting", "film grain"],
+            "an otter wearing mittens, theatre lighting, lens dust",
+            ["an otter", "mittens", "theatre lighting", "lens dust"],
         ),
-        ("A man holds a red, white and blue flag.", ["A man", "a red, white and blue flag"]),
+        ("A man holds a brown, pink and grey towel.", ["A man", "a brown, pink and grey towel"]),
     ],
 )
 def test_both_commands_find_the_nouns_of_real_writing(text, expected):
@@ -190,6 +190,28 @@ def test_a_table_has_the_same_types_when_it_is_empty():
     ids = pa.array([b"k"])
     assert object_table([None], ids).schema == object_table([BOATS], ids).schema
     assert object_table([BOATS], ids)["number"].to_pylist() == [2, None]
+
+
+@pytest.mark.parametrize("find", [find_objects, find_phrases])
+@pytest.mark.parametrize("texts", [[], [None], ["A dog"], ["It"], ["a red hat"], ["two dogs"]])
+def test_arrow_infers_the_same_types_from_any_batch(find, texts):
+    assert pa.table(find(texts)).schema == pa.table(find([BOATS])).schema
+
+
+def test_typed_columns_still_act_as_arrays():
+    found = find_objects([BOATS])
+    assert pa.array(found["number"][1:]).type == pa.int64()
+    assert pa.array(found["number"] == 2).to_pylist() == [True, False]
+
+
+@pytest.mark.parametrize("find", [find_objects, find_phrases])
+def test_escapes_are_undone_and_offsets_stay_in_the_text_as_written(find):
+    text = "A boy &amp; a girl sit on a man &apos;s shoulders ."
+    found = find([text])
+    spans = [text[start:end] for start, end in zip(found["start"], found["end"])]
+    assert spans == found["text"].tolist()
+    assert {"A boy", "a girl", "a man &apos;s shoulders"} <= {*spans}
+    assert not {"amp", "&amp;", "apos;s shoulders"} & {*spans}
 
 
 def test_a_model_without_heads_is_refused():

@@ -21,7 +21,7 @@ def are_negated(a: Analysis, first: np.ndarray, heads: np.ndarray, last: np.ndar
     negated = own | _in_scope(a, is_not, heads[own])[a.first_conjunct[heads]]
     is_next = a.follows(a.is_word("and")) & a.is_word("a an the")  # without a shirt and a woman
     negated &= own | ~(is_next | a.follows(a.is_word("but")))[first]
-    for row in np.flatnonzero(negated).tolist():
+    for row in np.flatnonzero(negated).tolist():  # a list that ends in `or` is negated whole
         end = row + 1
         while end < len(heads) and a.sentence[heads[end]] == a.sentence[heads[row]]:
             gap = " ".join(a.lower[last[end - 1] + 1 : first[end]])

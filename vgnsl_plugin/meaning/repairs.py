@@ -17,14 +17,12 @@ def restore_verbs(a: "Analysis") -> None:
     is_one = a.has_child(a.is_word("a an one")) & ~a.has_child(a.is_word("few dozen hundred"))
     is_sure = has_subject | (plural & (is_one | a.follows(is_one)))  # `a` allows no plural
     has_verb = np.bincount(a.sentence, finite)[a.sentence] > 0
-    is_main = a.has_relation("ROOT") & ~has_verb & (a.has_child(a.is_word("the")) | ~plural)
-    is_main |= a.has_child((finite | is_sure) & a.has_relation("conj advcl")) & a.has_relation(
-        "ROOT"
-    )
+    is_main = ~has_verb & (a.has_child(a.is_word("the")) | ~plural)  # the dog barks, birds chirp
+    is_main |= a.has_child((finite | is_sure) & a.has_relation("conj advcl"))
     agrees = noun & a.follows(noun) & (plural != a.follows(plural)) & ~a.precedes(a.is_word("of"))
     agrees &= ~a.has_relation("pobj dobj compound")[a.first_conjunct] & ~a.precedes(finite)
     verb = np.zeros_like(noun)
-    for at in np.flatnonzero(agrees & (is_sure | is_main)).tolist():
+    for at in np.flatnonzero(agrees & (is_sure | is_main & a.has_relation("ROOT"))).tolist():
         lists = "verbs nouns_or_verbs" if is_sure[at] else "verbs"
         verb[at] = a.parser.lemma(a.lower[at], a.tag[at]) in word_list(lists)
         if verb[at] and a.head[at - 1] == at and not has_subject[at]:
@@ -42,22 +40,21 @@ def split_run_on_keywords(a: "Analysis") -> None:
     """In `a girl with red hair blue eyes`, the hair ends a chunk, and the eyes are another."""
     is_modifier = a.has_relation("compound nmod npadvmod amod") & (a.head > np.arange(len(a.head)))
     is_prose = np.bincount(a.sentence, a.has_tag("VBZ VBP VBD MD ."))[a.sentence] > 0
-    is_whole = a.follows(a.has_tag("ADJ VERB NOUN")) | a.has_relation("nmod")  # not `sky blue`
-    ends = a.precedes(a.is_word(word_list("keyword_starts")))
-    ends |= a.precedes(a.is_word(word_list("first_names"))) & a.has_relation("pobj")[a.head]
-    ends |= (a.precedes(a.has_tag("JJ")) & is_whole) | a.has_tag("NNS")
-    ends |= a.precedes(
-        a.has_tag("NN VBG") & a.has_relation("appos") & a.is_word(word_list("doing"))
-    )
-    ends &= a.has_tag("NOUN") & ~a.is_word(word_list("first_names")) | a.precedes(a.is_word("vs +"))
-    ends &= ~a.is_word("kids boys girls ladies fireworks hand") & ~a.precedes(
-        a.is_word("- and or 's")
-    )
+    is_whole = a.follows(a.has_tag("ADJ VERB NOUN ADP")) | a.has_relation("nmod")  # not `sky blue`
+    is_given_name = a.is_word(word_list("first_names"))
+    ends = a.has_tag("NNS") | (a.precedes(is_given_name) & a.has_relation("pobj")[a.head])
+    ends |= a.precedes(a.has_tag("JJ")) & is_whole
+    ends |= a.has_relation("compound") & a.has_tag("ADJ ADV")[a.head]  # pilot asleep
+    ends |= a.precedes(a.has_relation("appos") & a.is_word(word_list("doing")))  # deer grazing
+    is_sure = a.precedes(a.is_word(word_list("keyword_starts"))) & a.has_tag("NOUN PROPN")
+    ends = ((ends & a.has_tag("NOUN")) | is_sure) & ~is_given_name
+    ends &= ~a.is_word("kids boys girls ladies hand") & ~a.precedes(a.is_word("- and or 's"))
     for at in np.flatnonzero(ends & is_modifier & ~is_prose).tolist():
-        if a.lower[at + 1] == "vs" or a.parser.lemma(a.lower[at], a.tag[at]) in word_list("nouns"):
+        if is_sure[at] or a.parser.lemma(a.lower[at], a.tag[at]) in word_list("nouns"):
             last, before = at, a.head[a.sentence_bounds[a.sentence[at]] : at]
             while is_modifier[last]:
                 last = a.head[last]
+            # The noun takes the place of the chunk's last word, which becomes its apposition.
             before[(at < before) & (before <= last)] = at
             a.head[at] = at if at < a.head[last] == last else a.head[last]
             a.relation[at] = a.relation[last]
@@ -67,13 +64,18 @@ def split_run_on_keywords(a: "Analysis") -> None:
 def restore_nouns(a: "Analysis") -> None:
     """In `he stands on a bridge, a basket at his feet`, the basket gets a chunk of its own.
 
-    So does `the hair drier`, whose last word was taken for an adjective.
+    So do `the hair drier` and `Taylor Swift`, whose last words were taken for adjectives.
     """
     is_thing = a.has_tag("ADJ") & a.has_relation("nsubj dobj pobj") & a.is_word(word_list("nouns"))
     a.tag[is_thing & a.has_child(a.is_word("a an the"))] = a.parser.tags.index(("NN", "NOUN"))
+    is_given = a.is_word(word_list("first_names")) & (a.head == np.arange(len(a.head)) + 1)
+    surnames = np.flatnonzero(a.follows(is_given) & a.has_tag("ADJ"))
+    a.tag[surnames] = a.parser.tags.index(("NNP", "PROPN"))
+    a.relation[surnames - 1] = a.parser.relations.index("compound")
     is_loose = a.has_relation("dep npadvmod advcl ccomp parataxis")
     is_loose |= a.has_relation("conj") & a.has_tag("VERB AUX")[a.head]
-    is_loose &= a.has_tag("NOUN") & a.follows(a.is_word(", ;"))[a.left] & ~a.has_tag("ADJ")[a.head]
+    is_loose &= a.follows(a.is_word(", ;"))[a.left] & ~a.has_tag("ADJ")[a.head]
+    is_loose = (is_loose | a.has_relation("dep")) & a.has_tag("NOUN")
     for at in np.flatnonzero(is_loose & (a.word != a.word[a.head])).tolist():
         if a.parser.visibility(a.parser.lemma(a.lower[at], a.tag[at])):
             a.relation[at], a.first_conjunct[at] = a.parser.relations.index("appos"), at

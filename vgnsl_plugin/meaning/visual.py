@@ -11,38 +11,50 @@ from vgnsl_plugin.meaning.word_lists import among, word_list
 from vgnsl_plugin.parsers.syntax import Visibility
 
 _LISTS = ("compounds", "style", "media", "names", "artists", "quantities", "keywords")
+Listed = dict[str, np.ndarray]
+"""For each of `_LISTS`, whether a token is the head of a chunk whose name is on that list."""
 
 
 def are_visual(a: Analysis, heads: np.ndarray, names: np.ndarray) -> np.ndarray:
     """Shape: (chunks,), as are the chunks' `heads` and `names`."""
-    ids = {name: at for at, name in enumerate(["", *set(names)])}
+    ids = {name: at for at, name in enumerate(dict.fromkeys(["", *names]))}
     name = np.zeros(len(a.tokens), np.int64)
     name[heads] = [*map(ids.get, names)]
-    words = [name.rpartition(" ")[2].rpartition("-")[2] for name in ids]
-    listed = {k: among(word_list(k), ids)[name] for k in _LISTS}
-    kind = np.array([0, *(a.parser.visibility(n.rpartition(" ")[2]) for n in [*ids][1:])])[name]
+    words = [own.rpartition(" ")[2] for own in ids]
+    kind = np.array([0, *map(a.parser.visibility, words[1:])])[name]
+    words = [word.rpartition("-")[2] for word in words]
+    listed = {key: among(word_list(key), ids)[name] for key in _LISTS}
     kind[listed["compounds"]] = Visibility.ALWAYS
-    is_bare = ~a.has_child(a.has_relation("det poss") | a.is_word("one two three"))
-    is_code = np.array([len(word) < 2 or not word.isalpha() for word in words])[name]
-    is_code &= is_bare | ~a.has_tag("PROPN") | a.follows(a.is_word(word_list("names")))  # 8k
-    is_nothing = is_code | (listed["names"] & ~listed["compounds"]) | a.has_tag("PRON")
-    is_nothing |= _is_style(a, listed["style"], listed["media"], is_bare) | a.is_word("any")[a.left]
-    is_unknown = ~among(word_list("nouns"), words)[name] & (kind > 0) & ~a.has_tag("NNS")
-    is_name = is_unknown | listed["artists"] | a.follows(a.is_word(word_list("first_names")))
-    is_name |= a.has_tag("PROPN") & a.follows(a.is_word("by in"))[a.left]
-    is_name &= is_bare & ~listed["compounds"] & (name > 0)
+
+    bare = ~a.has_child(a.has_relation("det poss") | a.is_word("one two three"))
+    is_person = a.follows(a.is_word(word_list("first_names")))
+    is_code = np.array([len(word) < 2 or not word.isalpha() for word in words])[name]  # 8k
+    is_code &= bare | ~a.has_tag("PROPN") | a.follows(a.is_word(word_list("names")))  # not an F-16
+    is_nothing = is_code | _is_style(a, listed, bare) | a.has_tag("PRON") | a.is_word("any")[a.left]
+    is_nothing |= listed["names"] & ~listed["compounds"] & ~is_person
+    is_unknown = ~among(word_list("nouns"), words)[name] & (kind > 0)
+    is_name = (is_person | listed["artists"] | _looks_like_name(a, is_unknown)) & (name > 0)
+    is_name &= bare & ~listed["compounds"]
+
     # A prompt gives its subject first, and keywords after that.
     is_thing = ((kind == Visibility.ALWAYS) | is_name) & ~is_nothing
     things = is_thing.cumsum() - is_thing
     is_first = (things == things[a.text_bounds[a.text]])[a.first_conjunct]
+    is_keyword = bare & ~is_first & a.has_relation("ROOT appos") & ~a.has_child(a.has_tag("ADP"))
+    is_quantity = a.precedes(a.is_word("of") & ~a.has_child(a.has_tag("NUM")))  # not a team of two
     kind[is_name] = _is_shown(a, is_first & ~listed["artists"])[is_name]
-    is_keyword = is_bare & ~is_first & a.has_relation("ROOT appos") & ~a.has_child(a.has_tag("ADP"))
-    kind[is_nothing | (listed["keywords"] & is_keyword)] = 0
+    kind[is_nothing | (listed["keywords"] & is_keyword) | (listed["quantities"] & is_quantity)] = 0
     kind[a.has_tag("PROPN") & a.follows(a.is_word("lake mount mt mt. river"))] = Visibility.ALWAYS
-    kind[listed["quantities"] & a.precedes(a.is_word("of") & ~a.has_child(a.has_tag("NUM")))] = 0
     visual = (_by_kind(a, kind) | _is_quoted_text(a, heads))[heads]
     visual[visual] = ~in_idioms(a, heads[visual], names[visual])
     return visual
+
+
+def _looks_like_name(a: Analysis, is_unknown: np.ndarray) -> np.ndarray:
+    """An unknown noun is a name, unless it is plural or described, as `in a red hanfu` is."""
+    is_described = a.has_tag("NN") & a.has_child(a.has_tag("JJ")) & a.has_relation("pobj")
+    is_credit = (is_unknown | a.has_tag("PROPN")) & a.follows(a.is_word("by"))[a.left]
+    return is_credit | (is_unknown & ~a.has_tag("NNS") & ~is_described)
 
 
 def _by_kind(a: Analysis, kind: np.ndarray) -> np.ndarray:
@@ -68,24 +80,25 @@ def _is_shown(a: Analysis, may_be_topic: np.ndarray) -> np.ndarray:
     """Whether a name is of someone in the picture, and not a credit, a place or a keyword."""
     acts = a.has_relation("nsubj nsubjpass")[a.first_conjunct]
     acts |= a.precedes((a.is_word("as vs") | a.has_tag("VBG")) & ~a.is_word("trending"))
-    is_source = a.is_word(word_list("making")) | a.has_tag("PROPN")  # painted by, in the style of
-    involves = a.is_word("of with beside behind near to under above as vs against")
-    involves = (involves | a.has_relation("agent")) & ~a.follows(is_source)
+    involves = a.is_word("with beside behind near to under above as vs against")
+    involves = (involves | a.has_relation("agent")) & ~a.follows(a.is_word(word_list("making")))
+    involves |= a.is_word("of") & ~a.follows(a.is_word("style styles manner works city town"))
+    involves |= a.is_word("at") & a.follows(a.is_word("looking looks staring stares smiling"))
     is_involved = a.has_relation("dobj") | (a.has_relation("pobj") & involves[a.head])
     in_list = a.follows(a.is_word(","))[a.left] & ~a.precedes(a.is_word("and"))
     is_topic = may_be_topic & a.has_relation("ROOT appos attr")[a.first_conjunct]
     return acts | is_topic | (is_involved[a.first_conjunct] & ~in_list)
 
 
-def _is_style(a: Analysis, style: np.ndarray, medium: np.ndarray, bare: np.ndarray) -> np.ndarray:
+def _is_style(a: Analysis, listed: Listed, bare: np.ndarray) -> np.ndarray:
     """Whether a noun says how the picture is made: `a barn, oil painting`, `a sketch of a cat`."""
     is_mass = bare & ~a.has_tag("NNS")
     is_top = a.has_relation("ROOT appos attr")[a.first_conjunct]
     is_top |= a.has_relation("nsubj") & ~a.is_word(word_list("placing"))[a.head]
     has_topic = a.precedes(a.is_word("of by depicting showing featuring shows depicts features"))
     is_keyword = a.follows(a.is_word(", on in"))[a.left] & is_mass
-    is_made = (style | medium) & (is_keyword | is_top & (is_mass | has_topic))
-    return is_made | (style & (bare | a.has_relation("ROOT")))
+    is_made = (listed["style"] | listed["media"]) & (is_keyword | is_top & (is_mass | has_topic))
+    return is_made | (listed["style"] & (bare | a.has_relation("ROOT")))
 
 
 def _is_quoted_text(a: Analysis, heads: np.ndarray) -> np.ndarray:
