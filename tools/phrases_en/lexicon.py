@@ -38,7 +38,8 @@ _NOTICE = "# From WordNet 3.0, copyright 2006 by Princeton University, under the
 
 def labelled_nouns() -> dict[str, str]:
     """From a lemma to the name of its `Visibility`."""
-    labels, name = {}, ""
+    labels: dict[str, str] = {}
+    name = ""
     for line in Path(__file__).with_name("nouns.txt").read_text("utf-8").splitlines():
         if line.isupper():
             name = line

@@ -25,10 +25,10 @@ def are_negated(a: Analysis, first: np.ndarray, heads: np.ndarray, last: np.ndar
         end = row + 1
         while end < len(heads) and a.sentence[heads[end]] == a.sentence[heads[row]]:
             gap = " ".join(a.lower[last[end - 1] + 1 : first[end]])
-            if gap in ("or", ", or", "/") or (gap == "of" and a.lower[first[end]] != "the"):
-                negated[row : end + 1] = True  # no cars, buses or signs of life
-            elif gap != "," or negated[end]:
+            joins = gap in ("or", ", or", "/") or (gap == "of" and a.lower[first[end]] != "the")
+            if negated[end] or not (joins or gap == ","):
                 break
+            negated[row : end + 1] |= joins  # no cars, buses or signs of life
             end += 1
     return negated | _in_negative_prompt(a)[heads]
 

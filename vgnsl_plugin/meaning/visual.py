@@ -19,7 +19,7 @@ def are_visual(a: Analysis, heads: np.ndarray, names: np.ndarray) -> np.ndarray:
     """Shape: (chunks,), as are the chunks' `heads` and `names`."""
     ids = {name: at for at, name in enumerate(dict.fromkeys(["", *names]))}
     name = np.zeros(len(a.tokens), np.int64)
-    name[heads] = [*map(ids.get, names)]
+    name[heads] = [*map(ids.__getitem__, names)]
     words = [own.rpartition(" ")[2] for own in ids]
     kind = np.array([0, *map(a.parser.visibility, words[1:])])[name]
     words = [word.rpartition("-")[2] for word in words]
