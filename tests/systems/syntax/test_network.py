@@ -89,14 +89,14 @@ def test_the_kernels_compute_the_losses_of_the_network_that_was_trained(tools):
 
 
 def test_learnt_lemma_rules_reproduce_their_words_and_reach_new_ones(tools):
-    from lemma_rules import _shortest_rules
+    from lemma_rules import shortest_rules
 
     from vgnsl_plugin.systems.syntax.lexicon import apply_lemma_rules
 
     lemmas = {f"{noun}s": noun for noun in ["cat", "dog", "hat", "cup", "pen", "car", "tie"]}
     lemmas |= {f"{stem}ies": f"{stem}y" for stem in ["pon", "lad", "pupp", "cit"]}
     lemmas |= {"mice": "mouse", "sheep": "sheep"}
-    rules = _shortest_rules(lemmas)
+    rules = shortest_rules(lemmas)
     lemmas |= {"zebras": "zebra", "berries": "berry", "pumice": "pumice"}
     assert {word: apply_lemma_rules(word, rules) for word in lemmas} == lemmas
 
