@@ -91,10 +91,19 @@ def test_objects_are_those_of_the_table_of_objects(text):
 
 
 def test_a_predicate_has_the_texts_own_verb():
-    lemmas = ["dance", "wobble", "glide", "swing", "teeter", "dangle", "skate"]
+    lemmas = ["dance", "wobble", "glide", "swing", "teeter", "sing", "dangle", "skate"]
     texts = [f"A robot is {lemma.removesuffix('e')}ing on a roof." for lemma in lemmas]
     found = [[fact.predicate for fact in graph.relations] for graph in scene_graphs(texts)]
     assert found == [[f"{lemma} on"] for lemma in lemmas]
+
+
+def test_no_implied_verb_or_place_replaces_what_the_text_says():
+    texts = ["A woman folds a hat.", "A horse is fed by a boy and led by a girl."]
+    assert [*map(str, scene_graphs([*texts, "A banana and an apple"]))] == [
+        "( woman , fold , hat )",
+        "( boy , feed , horse ) , ( girl , lead , horse )",
+        "( banana ) , ( apple )",
+    ]
 
 
 def test_offsets_are_of_the_text_as_written():

@@ -7,6 +7,7 @@ from collections import defaultdict
 
 import numpy as np
 
+from vgnsl_plugin.graphs.features import in_first_sentence
 from vgnsl_plugin.graphs.network import Network
 from vgnsl_plugin.meaning.analysis import Analysis
 from vgnsl_plugin.meaning.mentions import Mentions
@@ -44,7 +45,7 @@ def candidates(a: Analysis, nouns: Mentions, lists: dict) -> tuple[np.ndarray, .
     has |= {"plural": a.has_tag("NNS NNPS")[at] | has["they"], "visual": nouns.visual}
     has |= {"owned": a.has_child(a.has_relation("poss"))[at], "of": a.is_word("of")[a.head[at]]}
     has |= {"joined": a.has_child(a.has_relation("conj"))[at], "later": a.first_conjunct[at] < at}
-    has |= {"opening": sentence == sentence[text.searchsorted(text)]}
+    has |= {"opening": in_first_sentence(a)[at]}
     pronoun, personal = a.has_tag("PRON")[at], has["he"] | has["she"]
     refers = pronoun & (personal | has["it"] | has["they"])
 

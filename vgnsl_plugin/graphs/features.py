@@ -11,7 +11,7 @@ from vgnsl_plugin.meaning.mentions import Mentions
 _FARTHEST, _STEPS = 60, 6  # limits on a pair, which keep the time linear in a sentence's length
 ROLES = np.array([0, 1, 2, *[3] * _STEPS, *[4] * _STEPS])  # subject, other end, top, up and down
 SLOTS, KEYS = len(ROLES) + 10, 5
-_AS_IN_FACTUAL = {"lie": "lay", "full": "fill", "seat": "sit", "swinge": "swing", "singe": "sing"}
+_AS_IN_FACTUAL = {"lie": "lay", "full": "fill", "seat": "sit"}
 
 
 def token_features(a: Analysis, mentions: Mentions, words: dict[str, int]) -> np.ndarray:
@@ -20,6 +20,11 @@ def token_features(a: Analysis, mentions: Mentions, words: dict[str, int]) -> np
     place[mentions.name_first], place[mentions.last] = 1, 2 + (mentions.visual | mentions.negated)
     ids = np.fromiter(map(words.get, a.lower, repeat(0)), np.int64, len(place))
     return np.stack([ids, 4 + a.tag, 4 + len(a.parser.tags) + a.relation, place], axis=1)
+
+
+def in_first_sentence(a: Analysis) -> np.ndarray:
+    """Whether each token is in its text's first sentence, which seldom holds mere comment."""
+    return a.sentence == a.sentence[a.text_bounds[a.text]]
 
 
 def find_pairs(a: Analysis, words: np.ndarray, subjects: np.ndarray, others: np.ndarray) -> tuple:

@@ -1,10 +1,14 @@
 """A scene graph and its parts."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cache
+from importlib import import_module
+from typing import Any, NamedTuple
 
-from vgnsl_plugin.graphs import drawing, exports
+from vgnsl_plugin.graphs import drawing
 from vgnsl_plugin.graphs.notation import write_notation
+
+_english = cache(lambda: import_module("spacy").blank("en"))  # spaCy is slow to import
 
 
 class Offsets(NamedTuple):
@@ -68,9 +72,8 @@ class SceneGraph:
 
     def facts(self) -> list[tuple[str, ...]]:
         """What the text asserts, as distinct tuples. An object with no fact stands alone."""
-        attributes: list = [fact for fact in self.attributes if not fact.negated]
-        relations: list = [fact for fact in self.relations if not fact.negated]
-        used = {f[0].number for f in attributes + relations} | {r[2].number for r in relations}
+        attributes, relations = [a for a in self.attributes if not a.negated], self._asserted()
+        used = {a[0].number for a in attributes} | {e.number for r in relations for e in r[:3:2]}
         facts: list[tuple[str, ...]] = [(a.subject.word, "is", a.value) for a in attributes]
         facts += [(r.subject.word, r.predicate, r.object.word) for r in relations]
         facts += [(e.word,) for e in self.objects if not e.negated and e.number not in used]
@@ -84,5 +87,50 @@ class SceneGraph:
         return drawing.picture(self).to_svg()
 
     _repr_svg_ = to_svg
-    to_networkx = exports.to_networkx
-    to_sng_parser = exports.to_sng_parser
+
+    def to_networkx(self) -> Any:
+        """A `networkx.MultiDiGraph` of what is asserted. Its nodes are the entities' numbers.
+
+        >>> from vgnsl_plugin.graphs import scene_graphs
+        >>> scene_graphs(["A dog chases a ball"])[0].to_networkx().edges(data="predicate")
+        OutMultiEdgeDataView([(0, 1, 'chase')])
+        """
+        import networkx
+
+        result = networkx.MultiDiGraph()
+        for entity, values in self._described():
+            result.add_node(entity.number, name=entity.name, attributes=values)
+        for fact in self._asserted():
+            result.add_edge(fact.subject.number, fact.object.number, predicate=fact.predicate)
+        return result
+
+    def to_sng_parser(self) -> dict[str, list[dict[str, Any]]]:
+        """What is asserted, as the `entities` and `relations` of SceneGraphParser's `parse`.
+
+        >>> from vgnsl_plugin.graphs import scene_graphs
+        >>> scene_graphs(["A dog chases a ball"])[0].to_sng_parser()["relations"]
+        [{'subject': 0, 'object': 1, 'relation': 'chase', 'lemma_relation': 'chase'}]
+        """
+        doc, entities, index = _english()(self.text), [], dict[int, int]()
+        for entity, values in self._described():
+            at, index[entity.number] = entity.mentions[0].chunk, len(index)
+            span = doc.char_span(*at, alignment_mode="expand") if isinstance(at, tuple) else at
+            words = [("det", word) for word in [span[0].lower_] if word in ("a", "an", "the")]
+            words += [("nummod" if value.isdigit() else "amod", value) for value in values]
+            own = {"span": span.text, "span_bounds": (span.start, span.end), "type": "unknown"}
+            own["lemma_span"] = span.text.lower().replace(entity.word, entity.name)
+            own["modifiers"] = [{"dep": dep, "span": w, "lemma_span": w} for dep, w in words]
+            entities.append(own | {"head": entity.word, "lemma_head": entity.name})
+        links = [(index[r[0].number], index[r[2].number], r[1], r[1]) for r in self._asserted()]
+        keys = "subject", "object", "relation", "lemma_relation"
+        return {"entities": entities, "relations": [dict(zip(keys, link)) for link in links]}
+
+    def _asserted(self) -> list[Relation]:
+        return [fact for fact in self.relations if not fact.negated]
+
+    def _described(self) -> list[tuple[Entity, list[str]]]:
+        """Each entity that is there, with the values of its attributes."""
+        values: list[list[str]] = [[] for _ in self.objects]
+        for fact in self.attributes:
+            values[fact.subject.number] += [] if fact.negated else [fact.value]
+        return [(entity, own) for entity, own in zip(self.objects, values) if not entity.negated]

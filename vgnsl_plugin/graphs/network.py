@@ -12,7 +12,7 @@ import numpy as np
 import safetensors
 
 from vgnsl_plugin.files import InputError
-from vgnsl_plugin.graphs.features import ROLES, find_pairs, sum_rows, token_features, verb_lemmas
+from vgnsl_plugin.graphs import features as f
 from vgnsl_plugin.kernels.lstm import BiLstm
 from vgnsl_plugin.kernels.products import Linear
 from vgnsl_plugin.meaning.analysis import Analysis
@@ -22,7 +22,10 @@ FORMAT, VERSION = "vgnsl_plugin.graphs", 1
 LENGTHS = 7  # a token ends a name, or an attribute, of 0 (none) to 6 tokens
 LINKING = 128  # the first words of the vocabulary, such as prepositions
 IMPLIED_VERBS = ("have", "wear")
-_CANDIDATE, _ACCEPTED = 0.05, 0.5  # the least probabilities of a pair's end, and of a fact
+_HAVING = """has have had having wear wears wore worn wearing feature features featuring boast boasts
+boasting showcases showcasing exhibits exhibiting sports sporting dons donning got"""
+# The least probabilities of a pair's end, a fact, and a word's best fact in a first sentence.
+_CANDIDATE, _ACCEPTED, _BEST = 0.05, 0.5, 0.3
 
 
 class Prediction(NamedTuple):
@@ -56,7 +59,7 @@ class Network:
 
     def predict(self, a: Analysis, mentions: Mentions) -> Prediction:
         """Find the objects and the facts of each sentence. `a` must hold the parser's states."""
-        features, own = token_features(a, mentions, self.words), np.arange(len(a.head))
+        features, own = f.token_features(a, mentions, self.words), np.arange(len(a.head))
         words, marks = features[:, 0], self.arrays["marks"][features[:, 1:].T].sum(axis=0)
         inputs = np.hstack([a.states, self.arrays["words"][words], marks])
         posts = self._lstm(self.apply("input", inputs), own, a.sentence_bounds)
@@ -72,23 +75,28 @@ class Network:
         chances[:-1][np.minimum.accumulate(starts[::-1])[-2::-1] <= own[:-1]] = 0
 
         ends = (np.flatnonzero(p > _CANDIDATE) for p in (chances[:, 0], chances.sum(axis=1)))
-        slots, keys = find_pairs(a, words, *ends)
+        slots, keys = f.find_pairs(a, words, *ends)
         hidden = self._pair_layer(states, slots, keys)
         _, attribute, relation = _softmax(self.apply("kinds", hidden)).T
         confidence, predicate = np.maximum(attribute, relation), np.full(len(slots), "", object)
-        keep = confidence > _ACCEPTED
+        np.maximum.at(best := np.zeros_like(chances[:, 0]), slots[:, :2], confidence[:, None])
+        is_best = (confidence == best[slots[:, 1]]) & f.in_first_sentence(a)[slots[:, 1]]
+        # FACTUAL reads "next to" into "a cup and a fork", which doesn't say so.
+        mutual = np.isin(a.sentence, a.sentence[a.is_word("other another together side")])
+        listed = (np.ptp(a.first_conjunct[slots[:, :2]], axis=1) == 0) & ~mutual[slots[:, 0]]
+        keep = (confidence > np.where(is_best, _BEST, _ACCEPTED)) & ~listed
         pairs = keep & (relation > attribute)
         predicate[pairs] = self._predicates(a, words, states, hidden[pairs], slots[pairs])
         return Prediction(chances[:, 0], firsts, slots[keep, :2], predicate[keep], confidence[keep])
 
     def _pair_layer(self, states: np.ndarray, slots: np.ndarray, keys: np.ndarray) -> np.ndarray:
         """Each pair's vector: its ends' product, each token's share in its role, and its keys'."""
-        known, path = self.arrays["keys"], slots[:, : len(ROLES)]
+        known, path = self.arrays["keys"], slots[:, : len(f.ROLES)]
         left, right = np.hsplit(self.apply("product", states), 2)
         total, rows = left[path[:, 0]] * right[path[:, 1]], known.searchsorted(keys) % len(known)
         shares = self.apply("roles", states).reshape(-1, total.shape[1])
-        sum_rows(total, shares, path * (ROLES.max() + 1) + ROLES)
-        sum_rows(total, self.arrays["paths"], np.where(known[rows] == keys, rows, -1))
+        f.sum_rows(total, shares, path * (f.ROLES.max() + 1) + f.ROLES)
+        f.sum_rows(total, self.arrays["paths"], np.where(known[rows] == keys, rows, -1))
         np.maximum(total, 0, out=total)
         return total + np.maximum(self.apply("hidden", total), 0)
 
@@ -101,6 +109,11 @@ class Network:
         scores = np.einsum("psi,pi->ps", keys[slots] + self.arrays["slots"], self.apply("query", x))
         no_verb = (slots < 0) | (slots == slots[:, :1]) | (slots == slots[:, 1:2])
         no_verb |= a.has_tag("ADP DET PUNCT PRON CCONJ NUM AUX")[slots]
+        # A verb whose object or agent is an end is the predicate, unless it only means "have".
+        is_agent = a.has_relation("agent")[a.head]
+        acts = np.where(a.has_relation("dobj")[slots[:, 1]], a.head[slots[:, 1]], -1)
+        acts = np.where(is_agent[slots[:, 0]], a.head[a.head[slots[:, 0]]], acts)
+        scores += 100 * ((slots == acts[:, None]) & ~no_verb & ~a.is_word(_HAVING)[slots])
         scores[:, 1:][no_verb[:, 1:]] = -np.inf
         slot = np.einsum("pst,pt->ps", slots[:, :, None] == slots[:, None], _softmax(scores))
         verb = slots[rows, slot.argmax(axis=1)]  # a token may stand in several slots
@@ -109,7 +122,7 @@ class Network:
         x = np.maximum(x + has_verb[:, None] * shares[verb], 0)
         logits = self.apply("endings", np.hstack([x, seen]))
         logits[np.where(has_verb[:, None], np.isin(endings, IMPLIED_VERBS), endings == "")] = -1e9
-        rests, lemmas = endings[logits.argmax(axis=1)], verb_lemmas(a, verb[has_verb])
+        rests, lemmas = endings[logits.argmax(axis=1)], f.verb_lemmas(a, verb[has_verb])
         rests[has_verb] = [f"{v} {rest}".rstrip() for v, rest in zip(lemmas, rests[has_verb])]
         return rests
 

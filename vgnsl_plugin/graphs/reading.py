@@ -9,6 +9,7 @@ from itertools import pairwise, product
 import numpy as np
 
 from vgnsl_plugin.graphs.coreference import find_referents
+from vgnsl_plugin.graphs.features import in_first_sentence
 from vgnsl_plugin.graphs.graph import Attribute, Entity, Mention, Offsets, Relation, SceneGraph
 from vgnsl_plugin.graphs.network import Network, Prediction
 from vgnsl_plugin.meaning.analysis import Analysis, analyse
@@ -18,7 +19,8 @@ from vgnsl_plugin.meaning.texts import values
 from vgnsl_plugin.parsers.loading import BUNDLED
 
 _CHARACTERS_AT_ONCE = 20_000  # more is slower, as the network's layers take kilobytes a token
-_LONE, _SURE = 0.3, 0.9  # the least probabilities of an object: in no fact, and not `visual`
+# The least probabilities of an object: in no fact, after the first sentence, and not `visual`.
+_LONE, _LATER, _SURE = 0.3, 0.8, 0.9
 
 
 def scene_graphs(texts: Iterable[str | None]) -> list[SceneGraph]:
@@ -90,8 +92,10 @@ def _entities(a: Analysis, nouns: Mentions, found: Prediction, network: Network)
     first = np.where(pronoun, last, np.minimum(found.firsts[last, 0], nouns.name_first))
     in_fact = np.isin(last, np.append(found.ends[:, 0], found.ends[found.predicate != "", 1]))
     someone = a.is_word("he him his she her")[last]  # whom no noun has named
-    thing = nouns.visual | nouns.negated | in_fact & (chance > _SURE) & a.has_tag("NOUN")[last]
-    thing, wanted = (thing | someone).tolist(), (in_fact | (chance > _LONE)).tolist()
+    is_noun = (a.has_tag("NOUN") & ~a.is_word("one ones other others"))[last]
+    thing = (nouns.visual | nouns.negated | someone | in_fact & (chance > _SURE) & is_noun).tolist()
+    lone = (chance > _LONE) & ~np.isin(last, found.ends)  # not the "oak" of "made of oak"
+    wanted = ((in_fact | lone) & (in_first_sentence(a)[last] | (chance > _LATER))).tolist()
     words = np.where(someone, "person", _phrases(a, first, last, network))
     names = np.where(someone, "person", nouns.name)
     fields = [*zip(words, names, nouns.number, nouns.negated.tolist())]
