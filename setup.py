@@ -7,6 +7,7 @@ ROOT = Path(__file__).parent
 VERSION = re.findall(r'__version__ = "(.*)"', (ROOT / "vgnsl_plugin/__init__.py").read_text())[0]
 
 PARSING = [
+    "fast-sugiyama>=0.5.1",
     "filelock",
     "numba>=0.59",
     "numpy>=1.24",
@@ -83,6 +84,7 @@ setup(
             "mkdocs<2",
             "mkdocs-material",
             "mypy",
+            "networkx",
             "nltk",
             "pycocoevalcap",
             "pycocotools",
@@ -95,6 +97,9 @@ setup(
     },
     entry_points={
         "console_scripts": ["vgnsl = vgnsl_plugin.cli:main"],
-        "spacy_factories": ["vgnsl_parser = vgnsl_plugin.pipeline.factory:make_parser"],
+        "spacy_factories": [
+            "vgnsl_parser = vgnsl_plugin.pipeline.factory:make_parser",
+            "vgnsl_graph = vgnsl_plugin.pipeline.factory:make_graph",
+        ],
     },
 )

@@ -42,8 +42,26 @@ def check_parsing() -> None:
     assert names(Path(), "training_configs/**/*") == names(CHECKOUT, "training_configs/**/*")
 
 
+def rows(command: str) -> list[dict]:
+    run(f"{command} --output out.jsonl")
+    return [json.loads(line) for line in Path("out.jsonl").read_text().splitlines()]
+
+
+def check_reading() -> None:
+    Path("in.csv").write_text(f"image,caption\n1.jpg,{TEXT}\n")
+    assert [row["name"] for row in rows("vgnsl objects in.csv")] == ["dog", "grass"]
+    assert rows("vgnsl graphs in.csv")[-1]["predicate"] == "sleep on"
+    run(f"vgnsl graphs '{TEXT}' --output out.svg")
+    assert "sleep on" in Path("out.svg").read_text("utf-8")
+    assert rows("vgnsl grade in.csv --references in.csv")[0]["spice"] == 1
+    nlp = spacy.blank("en")
+    nlp.add_pipe("vgnsl_graph")
+    assert "( dog , is , small )" in str(nlp(TEXT)._.scene_graph)
+
+
 def check_base() -> None:
     assert not any(map(find_spec, ["allennlp", "torch", "transformers"]))
+    check_reading()
     assert "pip install --no-deps allennlp" in run("vgnsl init .")
 
 
