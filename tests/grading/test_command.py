@@ -80,6 +80,15 @@ def test_other_spellings_of_the_ids_meet(summary, name, content):
     assert summary(name, *BOTH[1:])["scores"] == summary(*BOTH)["scores"]
 
 
+def test_the_signature_says_which_words_chair_read(summary):
+    arguments = [write("c.json", records([(42, "An orange dog.")])), "--objects", "instances.json"]
+    ours = summary(*arguments)
+    assert ours["scores"]["chair_s"]["score"] == 0 and "|words:nouns|" in ours["signature"]
+    given = summary(*arguments, "--classes", write("synonyms.txt", "dog\norange\n"))
+    assert given["scores"]["chair_s"]["score"] == 1
+    assert "|words:nouns+adjectives|" in given["signature"]
+
+
 def test_a_number_meets_cocos_file_name_in_any_table(summary):
     rows = "".join(f"COCO_val2014_{image:012}.jpg,{text}\n" for image, text in ANNOTATED)
     found = summary("results.json", "--references", write("r.csv", f"image,caption\n{rows}"))

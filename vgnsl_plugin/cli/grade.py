@@ -56,7 +56,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     metrics = ["match", "spice"] * bool(arguments.references) + ["chair"] * bool(objects)
     settings = summary.signature(metrics, references)
-    settings += f"|classes:{classes.checksum}" if objects else ""
+    settings += f"|{classes.signature}" if objects else ""
     settings += f"|resamples:{summary.RESAMPLES}|seed:{arguments.seed}"
     caveats = [summary.NOT_JAVA] * bool(arguments.references)
     caveats += ["with fewer than 30 images, the intervals are too narrow"] * (len(rows) < 30)

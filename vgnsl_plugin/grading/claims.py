@@ -54,7 +54,8 @@ def claims_of_references(references: list[Any]) -> list[list[Claims]]:
     if len(_references) > _KEPT_REFERENCES:
         _references.clear()
     if new := [*{text: 0 for group in groups for text in group if text not in _references}]:
-        _references.update(zip(new, claims_of(new)))
+        for text, own in zip(new, claims_of(new)):  # the facts' places would only take memory
+            _references[text] = own._replace(facts=dict.fromkeys(own.facts, ()))
     return [[own for text in group if (own := _references[text]).text.strip()] for group in groups]
 
 

@@ -29,7 +29,8 @@ class Classes:
         self._class = {phrase: listed.get(word) for phrase, word in _READ_AS.items()} | listed
         # The script counts the colour in "an orange cat". A file of classes is read likewise.
         self._as_script, self._of_chunk = bool(path), lru_cache(1 << 16)(self._class_of_chunk)
-        self.checksum = f"{zlib.crc32(repr(rows).encode()):08x}"
+        words = "nouns+adjectives" if self._as_script else "nouns"
+        self.signature = f"classes:{zlib.crc32(repr(rows).encode()):08x}|words:{words}"
 
     def present(self, objects: list[Iterable[str]]) -> list[set[str]]:
         """The classes among each photo's `objects`. Names that are no class get a warning."""
