@@ -15,7 +15,7 @@ from PIL import Image
 from torchvision import transforms
 
 from vgnsl_plugin.encoders.grids import feature_grid
-from vgnsl_plugin.encoders.networks import load_network
+from vgnsl_plugin.encoders.networks import load_network, weights_of
 from vgnsl_plugin.encoders.opening import open_photo
 from vgnsl_plugin.files import InputError, PathLike
 
@@ -74,7 +74,7 @@ class Encoder:
             advice = "Give a torchvision, timm or Hugging Face name, a folder or a ResNet's weights"
             raise InputError(f"encoder {name!r}", f"can't be used ({reason}). {advice}") from None
         digest = hashlib.sha256()
-        for key, tensor in sorted(module.state_dict().items()):
+        for key, tensor in sorted(weights_of(module).items()):
             if not key.endswith("num_batches_tracked"):
                 digest.update(key.encode() + tensor.cpu().numpy().tobytes())
         self.digest = digest.hexdigest()

@@ -4,8 +4,10 @@ import inspect
 import json
 import logging
 import re
+import tempfile
 from collections.abc import Callable
 from functools import partial
+from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -89,15 +91,33 @@ def _timm(name: str, size: int | None) -> Network:
     return Network(module, stated, timm.data.create_transform(**stated))
 
 
+def pretrained(kind: Any, name: str, **options: Any) -> Any:
+    """A model or processor of transformers' class `kind`, at any pinned revision of `name`."""
+    # Its warning about missing weights would mislead: the callers check them.
+    logging.getLogger("transformers.modeling_utils").disabled = True
+    if "Processor" in kind.__name__:  # Pillow's resizing, which every version has
+        options = {"use_fast": False} if _has_old_transformers() else {"backend": "pil"}
+    revision = REVISIONS.get(name, "main")
+    return kind.from_pretrained(name, revision=revision, trust_remote_code=False, **options)
+
+
+def weights_of(module: nn.Module) -> dict[str, torch.Tensor]:
+    """The state dict. Transformers 5 renames weights as it loads them, but saves the old names."""
+    if not isinstance(module, _Pooled) or _has_old_transformers():
+        return module.state_dict()
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        module.model.save_pretrained(folder)
+        return {f"model.{k}": v for k, v in load_file(Path(folder, "model.safetensors")).items()}
+
+
+def _has_old_transformers() -> bool:
+    return metadata.version("transformers").startswith("4.")
+
+
 def _transformers(name: str, model_class: str) -> Network:
     import transformers
 
-    # Its warning about missing weights would mislead: they are checked below.
-    logging.getLogger("transformers.modeling_utils").setLevel(logging.ERROR)
-    source = {"revision": REVISIONS.get(name, "main"), "trust_remote_code": False}
-    model, report = getattr(transformers, model_class).from_pretrained(
-        name, output_loading_info=True, **source
-    )
+    model, report = pretrained(getattr(transformers, model_class), name, output_loading_info=True)
     if missing := [key for key in report["missing_keys"] if "pooler." not in key]:
         raise ValueError(f"it has no weights for {missing[0]}")
     if report["missing_keys"]:  # a ViT classifier has no pooler, and this one is random
@@ -108,7 +128,7 @@ def _transformers(name: str, model_class: str) -> Network:
     bare = Path(name).is_dir() and not Path(name, "preprocessor_config.json").exists()
     if bare and model.config.model_type == "resnet":
         return Network(_Pooled(model))
-    own = transformers.AutoImageProcessor.from_pretrained(name, use_fast=False, **source)
+    own = pretrained(transformers.AutoImageProcessor, name)
     mean, std = (own.image_mean, own.image_std) if getattr(own, "do_normalize", 0) else (0, 1)
 
     def transform(photo: Any, **steps: bool) -> Any:

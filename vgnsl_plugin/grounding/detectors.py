@@ -10,7 +10,7 @@ from torch.nn.functional import normalize
 from torchvision.ops import box_convert, box_iou, nms
 
 from vgnsl_plugin.encoders.encoder import usable_device
-from vgnsl_plugin.encoders.networks import REVISIONS
+from vgnsl_plugin.encoders.networks import pretrained
 from vgnsl_plugin.files import InputError
 from vgnsl_plugin.grounding.protocol import Candidates, Query
 
@@ -21,14 +21,12 @@ _COSINE_A_LOGIT = 0.1  # about the inverse of the scale in OWL-ViT's class head
 def load_detector(name: str, device: str | None) -> "Detector":
     """The detector with this `name` on Hugging Face, or in this folder, on a torch `device`."""
     target = usable_device(device)
-    source = {"revision": REVISIONS.get(name, "main"), "trust_remote_code": False}
     try:
-        model, report = transformers.AutoModelForZeroShotObjectDetection.from_pretrained(
-            name, output_loading_info=True, **source
-        )
+        auto = transformers.AutoModelForZeroShotObjectDetection
+        model, report = pretrained(auto, name, output_loading_info=True)
         if report["missing_keys"]:
             raise ValueError(f"it has no weights for {min(report['missing_keys'])}")
-        processor = transformers.AutoProcessor.from_pretrained(name, use_fast=False, **source)
+        processor = pretrained(transformers.AutoProcessor, name)
     except Exception as error:  # a library, a download and a user's files can fail
         cause = f"can't be loaded as a zero-shot detector: {' '.join(str(error).split()):.300}"
         raise InputError(name, cause) from None

@@ -27,9 +27,10 @@ def boxed(photo: Image.Image, locations: Sequence[Location]) -> Image.Image:
     pen, font, labels = ImageDraw.Draw(photo), _font(15), list[tuple[float, float, float]]()
     things = {place.entity: place for place in reversed(locations)}.values()  # first mentions
     scale = np.subtract(size * 2, 1)
-    for thing, box in ((thing, box) for thing in things for box in thing.boxes):
-        pen.rectangle((scale * box).tolist(), outline=colour_of(thing), width=3)
-    for thing in (thing for thing in things if thing.boxes):  # one label serves all instances
+    for thing in things:
+        for box in thing.boxes:
+            pen.rectangle((scale * box).tolist(), outline=colour_of(thing), width=3)
+    for thing in (own for own in things if own.found):  # one label serves all instances
         x, y, *_ = scale * thing.boxes[0]
         text = visible(" ".join(thing.text.split()))
         text = text if len(text) <= 30 else f"…{text[-29:]}"
