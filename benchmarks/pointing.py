@@ -110,7 +110,7 @@ def sides(locator: Locator, encoded: Any, name: str, drawn: list[Box]) -> Outcom
     for side, outermost in (("left", min), ("right", max)):
         box = outermost(drawn, key=lambda box: box[0] + box[2])
         text, spans = f"The {name} on the {side}", [(0, len(f"The {name}"))]
-        (own,) = place(locator, encoded, *scene_graphs([text]), spans)
+        (own,) = place(locator, encoded, scene_graphs([text])[0], spans)
         (plain,) = place(locator, encoded, SceneGraph(text), spans)
         yield "coco: boxes of 'the X on the left', or right", overlaps(own.box, box)
         yield "  sides without the graph", overlaps(plain.box, box)

@@ -29,9 +29,9 @@ class TableLocator:
         self.asked = []
 
     def propose(self, scene, queries):
-        self.asked += [query.text for query in queries]
+        self.asked += [query.single for query in queries]
         for query in queries:
-            own = scene["blue mug" if "blue mug" in query.text else query.name]
+            own = scene["blue mug" if "blue mug" in query.text else query.name.split()[-1]]
             boxes, logits = np.array(list(own)), np.array(list(own.values()), float)
             yield Candidates(boxes, (boxes[:, :2] + boxes[:, 2:]) / 2, logits, logits)
 
@@ -81,6 +81,11 @@ def test_an_entity_is_looked_for_once_and_a_negated_one_never():
     assert locator.asked == ["A man"]
     assert [(own.box, own.entity) for own in later] == [(MIDDLE, first.entity)] * 2
     assert (hat.found, hat.point, hat.box, hat.score) == (False, None, None, None)
+
+
+def test_a_detector_is_asked_for_one_instance():
+    find("The three red coffee mugs stand by some men.", locator=(locator := TableLocator()))
+    assert locator.asked == ["red coffee mug", "some man"]
 
 
 def test_a_long_span_names_its_first_noun():

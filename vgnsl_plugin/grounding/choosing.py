@@ -36,7 +36,8 @@ def choose(things: Sequence[Thing], places: Sequence[Candidates]) -> list[list[i
             is_close = thing.count or logit >= own.logits[instances[0]] - _PLURAL
             taken = np.concatenate([places[k].boxes[chosen[k]] for k in group])
             is_free = _overlaps(own.boxes[[at]], taken).max() < _SAME and at not in instances
-            instances += [at] * (bool(is_close and is_free) and len(instances) != thing.count)
+            if is_close and is_free and len(instances) != thing.count:
+                instances.append(at)
     return chosen
 
 

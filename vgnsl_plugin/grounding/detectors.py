@@ -50,7 +50,7 @@ class Detector:
         proposals = []
         for query in queries:
             inputs = self.processor(
-                images=encoded, text=[[query.text.lower()]], return_tensors="pt"
+                images=encoded, text=[[query.single.lower()]], return_tensors="pt"
             )
             outputs = self.model(**inputs.to(self.model.device))
             (found,) = self.processor.post_process_grounded_object_detection(
@@ -91,7 +91,7 @@ class OwlDetector(Detector):
         if not queries:
             return []
         features, boxes = encoded
-        texts = [t for q in queries for t in (q.text, q.name or q.text, f"a photo of {q.text}")]
+        texts = [t for q in queries for t in (q.single, q.name or q.text, f"a photo of {q.single}")]
         vectors = self._embed([text.lower() for text in texts])
         logits, patches = self.model.class_predictor(features, vectors[None])
         logits = (logits[0, :, 0::3] + logits[0, :, 1::3]).T.cpu() / 2  # (queries, patches)

@@ -90,6 +90,8 @@ def locate(
     locator = locator_for(model, encoder, device)
     spans = objects_of(caption, locator) if spans is None else spans
     if isinstance(photo, np.ndarray) and isinstance(locator, RegionLocator):
+        if threshold is not None:
+            raise InputError("threshold", "goes with a photo; given features, compare the scores")
         return _among(locator, photo, boxes, caption, spans)
     if boxes is not None:
         raise InputError("boxes", "go with an array of features and a model of regions")
@@ -127,10 +129,12 @@ def shown(photo: Any) -> Any:
     require("pointing at a photo", "PIL", extra="photos")
     from vgnsl_plugin.encoders.opening import Image, as_shown, open_photo
 
-    if not isinstance(photo, str | os.PathLike | Image.Image):
+    if isinstance(photo, Image.Image):
+        return as_shown(photo, _LONGEST_SIDE)
+    if not isinstance(photo, str | os.PathLike):
         advice = "PIL.Image.open(io.BytesIO(data)) opens bytes, and PIL.Image.fromarray pixels"
         raise InputError("the photo", f"must be a path or a PIL image; {advice}")
-    return (as_shown if isinstance(photo, Image.Image) else open_photo)(photo, _LONGEST_SIDE)
+    return open_photo(photo, _LONGEST_SIDE)
 
 
 def objects_of(caption: str, locator: Any) -> list[Span]:
@@ -187,7 +191,7 @@ def _among(
         raise InputError("boxes", f"must have shape ({len(regions)}, 4), not {np.shape(boxes)}")
     locations = [Location(int(i), int(j), caption[i:j], entity=n) for n, (i, j) in enumerate(spans)]
     for own in locations:
-        if (vector := locator.vector(Query(own.text))) is not None:
+        if (vector := locator.vector(Query(own.text, own.text))) is not None:
             cosines = regions @ vector
             own.found, own.score = True, float(cosines.max())
             own.heat = sharpened(cosines, locator.parser.pointing.sharpness)

@@ -7,10 +7,11 @@ import numpy as np
 
 
 class Query(NamedTuple):
-    """A phrase, "two red mugs", and the `name` of its head noun, "mug", or "" if it has none."""
+    """A phrase to look for."""
 
-    text: str
-    name: str = ""
+    text: str  # "two red mugs"
+    single: str  # "red mug", for a model that finds each instance
+    name: str = ""  # "mug", if the head noun is known
 
 
 class Candidates(NamedTuple):

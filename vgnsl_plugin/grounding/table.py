@@ -82,7 +82,7 @@ class Album:
         columns, added = find_objects(texts), []
         for index, start in zip(columns["id"].tolist(), columns["start"].tolist()):
             size, rows = self.result(images[index] or "", texts[index]) or ((), ())
-            own = next((row for row in rows if row["start"] == start), {})
+            own: dict[str, Any] = next((row for row in rows if row["start"] == start), {})
             added.append(own | {"image": images[index]} | dict(zip(("width", "height"), size)))
         return columns | {key: [row.get(key) for row in added] for key in _ADDED}
 

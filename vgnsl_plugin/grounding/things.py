@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from vgnsl_plugin.graphs import Entity, Mention, SceneGraph
+from vgnsl_plugin.graphs import Entity, Mention, Offsets, SceneGraph
 from vgnsl_plugin.grounding.protocol import Query
 from vgnsl_plugin.trees.tree import Span
 
@@ -42,19 +42,20 @@ def things_of(graph: SceneGraph, spans: Sequence[Span]) -> tuple[list[Thing], li
     """
     ends = {m.span.end: (e, m) for e in graph.objects for m in e.mentions}
     numbers: dict[object, int] = {}
-    things, owners = [], []
+    things, owners = list[Thing](), list[int]()
     for start, end in spans:
         entity, mention = ends.get(end, (None, None))
         inside = [e for at, (e, m) in sorted(ends.items()) if start < at < end and not m.pronoun]
         # "A man with a hat" ends as a mention of the hat does, but it names the man.
         if entity and mention and (not inside or start >= mention.chunk.start):
             key: object = entity.number
-            thing = _thing(graph, entity, mention._replace(chunk=type(mention.chunk)(start, end)))
+            thing = _thing(graph, entity, mention._replace(chunk=Offsets(start, end)))
         else:
             key, name = (start, end), inside[0].name if inside else ""
-            thing = Thing(Query(graph.text[start:end], name))
+            thing = Thing(Query(graph.text[start:end], graph.text[start:end], name))
         owners.append(numbers.setdefault(key, len(things)))
-        things += [thing] * (owners[-1] == len(things))
+        if owners[-1] == len(things):
+            things.append(thing)
     for fact in graph.relations:
         own, other = (numbers.get(end.number) for end in (fact.subject, fact.object))
         if own is not None and other is not None and not fact.negated:
@@ -78,7 +79,10 @@ def _thing(graph: SceneGraph, entity: Entity, mention: Mention) -> Thing:
         if found := found or _BEFORE.search(text, max(left - 80, 0), left):
             side = side or _direction(found[1].lower())
     count = entity.quantity or (None if is_plural else 1)
-    return Thing(Query(words, entity.name), count, entity.negated, side)
+    counted = [a.value_span.end for a in facts if a.value.isdigit() and a.value_span.end <= head]
+    described = words[max([start, *counted]) - start :].split()[:-1]
+    single = words if count == 1 else " ".join([*described, *entity.name.split()[-1:]])
+    return Thing(Query(words, single, entity.name), count, entity.negated, side)
 
 
 def _direction(words: str) -> complex:
