@@ -13,8 +13,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from vgnsl_plugin.cli.caption_options import source_of
-from vgnsl_plugin.cli.table_options import add_table_options, write_table
+from vgnsl_plugin.cli.caption_options import add_source_options, source_of, whole_number
+from vgnsl_plugin.cli.table_options import write_table
 from vgnsl_plugin.files import InputError, replacing
 from vgnsl_plugin.installation import require
 from vgnsl_plugin.trees.layout import visible
@@ -25,15 +25,19 @@ _REVIEWED = 200  # captions on one page
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """The options of `vgnsl ground`."""
-    add_table_options(parser, images=True)
     add = parser.add_argument
+    add("file", metavar="FILE", help="a photo, or a file or folder of captions")
     add("caption", metavar="CAPTION", nargs="?", help="with it, FILE is a photo and OUT a picture")
+    kinds = ".png, .jpg or .html for a photo; .parquet, .csv, .jsonl, .json or .html for many"
+    add("--output", required=True, metavar="OUT", help=kinds)
     add("--images", metavar="FOLDER", help="where the photos of FILE's captions are")
     models = "a zero-shot detector, or a model of regions such as vgnsl_regions"
     add("--model", default=_DEFAULT_MODEL, help=f"{models} (default: %(default)s)")
     add("--threshold", type=float, help="the least score that is found (default: the model's own)")
     add("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
     add("--encoder", help="where the encoder of a model of regions is, if it has moved")
+    add("--jobs", type=whole_number(1, 1024), default=1, metavar="N", help="torch's threads")
+    add_source_options(parser, ids=True, images=True)
 
 
 def run(arguments: argparse.Namespace) -> None:
