@@ -15,13 +15,13 @@ if TYPE_CHECKING:
     from vgnsl_plugin.corpora.formats.source import Source
 
 
-def add_table_options(parser: argparse.ArgumentParser, images: bool = False) -> None:
-    """Add the input, the output and `--jobs`. With `images`, each caption's image is read too."""
+def add_table_options(parser: argparse.ArgumentParser) -> None:
+    """Add the input, the output and `--jobs`."""
     add = parser.add_argument
     add("file", metavar="FILE", help="a file or folder of captions; - is standard input")
     add("--output", required=True, metavar="OUT", help="a .parquet, .csv or .jsonl file")
     add("--jobs", type=whole_number(1, 1024), default=1, metavar="N", help="processes (default: 1)")
-    add_source_options(parser, ids=True, images=images)
+    add_source_options(parser, ids=True, images=False)
 
 
 def write_table(
