@@ -1,7 +1,4 @@
-"""Write the scene graphs of a file of captions, one row a fact, or draw one.
-
-To draw, give a caption in place of FILE, and an OUT that ends in .svg.
-"""
+"""Write the scene graphs of captions, one row a fact. To draw, give one caption and an .svg."""
 
 import argparse
 import os

@@ -1,7 +1,4 @@
-"""Which earlier noun a pronoun or a repeated noun refers to.
-
-Rules of agreement exclude some antecedents. A small network ranks the rest against having none.
-"""
+"""Coreference: rules of agreement exclude some antecedents, and a network ranks the rest."""
 
 from collections import defaultdict
 
@@ -45,7 +42,7 @@ def candidates(a: Analysis, nouns: Mentions, lists: dict) -> tuple[np.ndarray, .
     has |= {"plural": a.has_tag("NNS NNPS")[at] | has["they"], "visual": nouns.visual}
     has |= {"owned": a.has_child(a.has_relation("poss"))[at], "of": a.is_word("of")[a.head[at]]}
     has |= {"joined": a.has_child(a.has_relation("conj"))[at], "later": a.first_conjunct[at] < at}
-    has |= {"opening": in_first_sentence(a)[at]}
+    has["opening"] = in_first_sentence(a)[at]
     pronoun, personal = a.has_tag("PRON")[at], has["he"] | has["she"]
     refers = pronoun & (personal | has["it"] | has["they"])
 

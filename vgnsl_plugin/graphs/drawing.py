@@ -16,13 +16,12 @@ def picture(graph: Any) -> Picture:
 
     boxes, edges = _boxes_and_edges(graph)
     parts = from_edges(edges, vertex_spacing=_ROW, dummy_vertices=True, dummy_size=1.0)
-    linked = {node for edge in edges for node in edge}
-    lone = [([(n, (0, 0))], 0, 0, []) for n in range(len(boxes)) if n not in linked]
+    lone: list = [([(n, (0, 0))], 0, 0, []) for n in set(range(len(boxes))).difference(*edges)]
     body, top, right = [], 8.0, 0.0
     for points, _, _, links in sorted([*parts, *lone], key=lambda part: min(part[0])):
         # The layout runs downwards, and adds nodes without a box where an edge crosses a layer.
         half = {n: text_width(boxes[n][0], 15) / 2 + 9 for n, _ in points if n < len(boxes)}
-        first, place, left = min(across for _, (across, _) in points), {}, 12.0
+        first, place, left = min(xy[0] for _, xy in points), dict[int, tuple](), 12.0
         for layer in sorted({layer for _, (_, layer) in points}, reverse=True):
             rows = {n: top + 16 + across - first for n, (across, own) in points if own == layer}
             widest = max(half.get(n, 0) for n in rows)

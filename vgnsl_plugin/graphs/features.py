@@ -61,7 +61,7 @@ def verb_lemmas(a: Analysis, tokens: np.ndarray) -> list[str]:
 def sum_rows(totals: np.ndarray, table: np.ndarray, rows: np.ndarray) -> None:
     """Add to each of `totals` (n, size) its `rows` (n, ·) of the `table`, but for negative ones."""
     for n, slot in np.ndindex(rows.shape):
-        total, row = totals[n], table[max(rows[n, slot], 0)]
+        total, row = totals[n], table[np.maximum(rows[n, slot], 0)]
         for i in range(len(total) if rows[n, slot] >= 0 else 0):
             total[i] += row[i]
 

@@ -110,9 +110,8 @@ class Network:
         no_verb = (slots < 0) | (slots == slots[:, :1]) | (slots == slots[:, 1:2])
         no_verb |= a.has_tag("ADP DET PUNCT PRON CCONJ NUM AUX")[slots]
         # A verb whose object or agent is an end is the predicate, unless it only means "have".
-        is_agent = a.has_relation("agent")[a.head]
-        acts = np.where(a.has_relation("dobj")[slots[:, 1]], a.head[slots[:, 1]], -1)
-        acts = np.where(is_agent[slots[:, 0]], a.head[a.head[slots[:, 0]]], acts)
+        acts, by = np.where(a.has_relation("dobj"), a.head, -1)[slots[:, 1]], a.head[slots[:, 0]]
+        acts = np.where(a.has_relation("agent")[by], a.head[by], acts)
         scores += 100 * ((slots == acts[:, None]) & ~no_verb & ~a.is_word(_HAVING)[slots])
         scores[:, 1:][no_verb[:, 1:]] = -np.inf
         slot = np.einsum("pst,pt->ps", slots[:, :, None] == slots[:, None], _softmax(scores))

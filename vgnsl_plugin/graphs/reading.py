@@ -91,16 +91,15 @@ def _entities(a: Analysis, nouns: Mentions, found: Prediction, network: Network)
     last, chance, pronoun = nouns.last, found.is_object[nouns.last], a.has_tag("PRON")[nouns.last]
     first = np.where(pronoun, last, np.minimum(found.firsts[last, 0], nouns.name_first))
     in_fact = np.isin(last, np.append(found.ends[:, 0], found.ends[found.predicate != "", 1]))
-    someone = a.is_word("he him his she her")[last]  # whom no noun has named
+    someone, absent = a.is_word("he him his she her")[last], nouns.negated
     is_noun = (a.has_tag("NOUN") & ~a.is_word("one ones other others"))[last]
-    thing = (nouns.visual | nouns.negated | someone | in_fact & (chance > _SURE) & is_noun).tolist()
-    lone = (chance > _LONE) & ~np.isin(last, found.ends)  # not the "oak" of "made of oak"
+    thing = (nouns.visual | absent | someone | in_fact & (chance > _SURE) & is_noun).tolist()
+    lone = ((chance > _LONE) | nouns.visual) & ~np.isin(last, found.ends)  # not the "oak" of "made of oak"
     wanted = ((in_fact | lone) & (in_first_sentence(a)[last] | (chance > _LATER))).tolist()
-    words = np.where(someone, "person", _phrases(a, first, last, network))
-    names = np.where(someone, "person", nouns.name)
-    fields = [*zip(words, names, nouns.number, nouns.negated.tolist())]
+    words = np.where(someone, "person", _phrases(a, first, last, network))  # if no noun says who
+    fields = [*zip(words, np.where(someone, words, nouns.name), nouns.number, absent.tolist())]
     columns = last, a.start[first], a.start[first.clip(0, nouns.first)], a.end[last], pronoun
-    rows, chances, texts = [*zip(*(c.tolist() for c in columns))], chance.tolist(), a.text[last]
+    rows, sure = [*zip(*(c.tolist() for c in columns))], chance.astype(float).round(3).tolist()
 
     chains, places = defaultdict(list), defaultdict(list)
     for node, referents in enumerate(find_referents(a, nouns, network)):
@@ -109,10 +108,9 @@ def _entities(a: Analysis, nouns: Mentions, found: Prediction, network: Network)
     objects: list[list[Entity]] = [[] for _ in a.texts]
     for head, chain in chains.items():
         if any(map(wanted.__getitem__, chain)):
-            own, parts = objects[texts[head]], [rows[n] for n in chain]
+            own, parts = objects[a.text[last[head]]], [rows[n] for n in chain]
             mentions = [Mention(Offsets(i, j), Offsets(left, j), p) for _, i, left, j, p in parts]
-            confidence = round(max(map(chances.__getitem__, chain)), 3)
-            own.append(Entity(len(own), *fields[head], confidence, tuple(mentions)))
+            own.append(Entity(len(own), *fields[head], max(sure[n] for n in chain), (*mentions,)))
             for part, mention in zip(parts, mentions):
                 places[part[0]].append((own[-1], mention.span))
     return objects, places

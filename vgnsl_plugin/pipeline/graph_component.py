@@ -6,7 +6,7 @@ count characters, so they stay right when tokens are merged or split.
 
 from collections.abc import Iterable, Iterator
 
-from spacy.tokens import Doc, Span, SpanGroup
+from spacy.tokens import Doc, SpanGroup
 from spacy.util import minibatch
 
 from vgnsl_plugin.graphs import Attribute, Entity, Mention, Relation, SceneGraph, scene_graphs
@@ -25,10 +25,8 @@ class GraphComponent:
             for doc, graph in zip(docs, scene_graphs([doc.text for doc in docs])):
                 stored = {"version": VERSION, "length": len(graph.text), "objects": graph.objects}
                 stored["attributes"] = [(a[0].number, *a[1:]) for a in graph.attributes]
-                stored["relations"] = [
-                    (r[0].number, r[1], r[2].number, *r[3:]) for r in graph.relations
-                ]
-                doc.spans[KEY] = SpanGroup(doc, name=KEY, attrs=stored)
+                relations = [(r[0].number, r[1], r[2].number, *r[3:]) for r in graph.relations]
+                doc.spans[KEY] = SpanGroup(doc, name=KEY, attrs=stored | {"relations": relations})
                 yield doc
 
 
@@ -40,11 +38,11 @@ def stored_graph(doc: Doc) -> SceneGraph | None:
     if stored.get("length") != len(doc.text):  # as after `Doc.from_docs`
         return None
 
-    def spans(*offsets: tuple[int, int]) -> list[Span]:
+    def spans(*offsets: tuple[int, int]) -> list:
         return [doc.char_span(*pair, alignment_mode="expand") for pair in offsets]
 
     objects = [
-        Entity(*row, tuple(Mention(*spans(*m[:2]), m[2]) for m in mentions))
+        Entity._make([*row, tuple(Mention._make([*spans(*m[:2]), m[2]]) for m in mentions)])
         for *row, mentions in stored["objects"]
     ]
     attributes = [

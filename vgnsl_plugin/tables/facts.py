@@ -25,9 +25,8 @@ def find_facts(texts: Iterable[str | None], ids: Iterable[Any] | None = None) ->
     graphs = scene_graphs(texts)
     rows = [(n, *row) for n, graph in enumerate(graphs) for row in _rows(graph)]
     columns = dict(zip(["id", *SCHEMA], np.array(rows, object).reshape(-1, 1 + len(SCHEMA)).T))
-    full = {"id": int, "negated": bool, "confidence": float}
-    full |= {name: int for name in SCHEMA if name.startswith("subject_")}
-    columns |= {name: columns[name].astype(kind) for name, kind in full.items()}
+    never_null = ["id", "subject_entity", "subject_start", "subject_end", "negated", "confidence"]
+    columns |= {name: columns[name].astype(SCHEMA.get(name, int)) for name in never_null}
     return with_ids(columns, SCHEMA, ids, len(graphs))
 
 
@@ -42,7 +41,7 @@ def fact_table(texts: Iterable[str | None], ids: Any = None) -> Any:
 
 def _rows(graph: SceneGraph) -> Iterator[tuple[Any, ...]]:
     for e in graph.objects:
-        ends = e.number, *e.mentions[0].span, None, None, None
+        ends: tuple = e.number, *e.mentions[0].span, None, None, None
         yield "object", e.name, None, None, *ends, e.negated, e.confidence
     for own, value, span, value_span, *marks in graph.attributes:
         yield "attribute", own.name, "is", value, own.number, *span, None, *value_span, *marks
