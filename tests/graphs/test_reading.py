@@ -82,6 +82,7 @@ def test_a_pronoun_never_refers_to_another_text():
         STORY,
         "Two hot dogs lie on the leaves beside a fire hydrant.",
         "a fox in a forest, oil painting, by Greg Rutkowski, trending on artstation",
+        "statue of liberty covered in graffiti, spray paint, illustration",
         "The image shows a group of people in front of a castle.",
     ],
 )

@@ -1,6 +1,8 @@
 """`vgnsl_graph` and `doc._.scene_graph`."""
 
 import pickle
+import subprocess
+import sys
 
 import pytest
 import spacy
@@ -71,6 +73,15 @@ def test_a_doc_that_was_not_read_has_no_graph(nlp):
 def test_another_language_is_refused():
     with pytest.raises(ValueError, match="only English"):
         spacy.blank("de").add_pipe("vgnsl_graph")
+
+
+def test_a_stored_graph_is_read_without_the_component():
+    code = """import sys, spacy, vgnsl_plugin.pipeline
+vgnsl_plugin.pipeline.register_extensions()
+(doc,) = spacy.tokens.DocBin().from_disk(sys.argv[1]).get_docs(spacy.Vocab())
+print(doc._.scene_graph.objects[0].name)"""
+    command = [sys.executable, "-c", code, FIXTURES / "formats/graph-doc-v1.spacy"]
+    assert subprocess.check_output(command, text=True) == "kettle\n"
 
 
 def test_version_1_opens_and_a_later_one_is_refused(nlp):

@@ -1,14 +1,15 @@
-"""Write the scene graphs of captions, one row a fact. To draw, give one caption and an .svg."""
+"""Write the scene graphs of captions, one row a fact, or draw one caption's graph."""
 
 import argparse
 import os
 import re
+from functools import partial
 
 from vgnsl_plugin.cli.start_up import import_libraries
 from vgnsl_plugin.cli.table_options import add_table_options, write_table
 from vgnsl_plugin.files import InputError, replacing
 
-add_arguments = add_table_options
+add_arguments = partial(add_table_options, more=", or an .svg, for which FILE is a caption's text")
 
 
 def run(arguments: argparse.Namespace) -> None:

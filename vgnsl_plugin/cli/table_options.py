@@ -15,11 +15,11 @@ if TYPE_CHECKING:
     from vgnsl_plugin.corpora.formats.source import Source
 
 
-def add_table_options(parser: argparse.ArgumentParser) -> None:
-    """Add the input, the output and `--jobs`."""
+def add_table_options(parser: argparse.ArgumentParser, more: str = "") -> None:
+    """Add the input, the output and `--jobs`. `more` ends the help of `--output`."""
     add = parser.add_argument
     add("file", metavar="FILE", help="a file or folder of captions; - is standard input")
-    add("--output", required=True, metavar="OUT", help="a .parquet, .csv or .jsonl file")
+    add("--output", required=True, metavar="OUT", help=f"a .parquet, .csv or .jsonl file{more}")
     add("--jobs", type=whole_number(1, 1024), default=1, metavar="N", help="processes (default: 1)")
     add_source_options(parser, ids=True, images=False)
 

@@ -40,8 +40,7 @@ def find_pairs(a: Analysis, words: np.ndarray, subjects: np.ndarray, others: np.
     linking = np.where(a.has_tag("ADP AUX CCONJ PART"), words, 0)
     labels = np.stack([a.relation[stand_in], linking, 2 * words + (stand_in != own), a.tag], axis=1)
     first = others.searchsorted(np.maximum(bounds[a.sentence], own - _FARTHEST)[subjects])
-    sizes = others.searchsorted(np.minimum(bounds[a.sentence + 1], own + _FARTHEST)[subjects])
-    sizes -= first
+    sizes = others.searchsorted((own + _FARTHEST).clip(0, bounds[a.sentence + 1])[subjects]) - first
     paired = others[np.arange(sizes.sum()) + (first + sizes - sizes.cumsum()).repeat(sizes)]
     ends = np.stack([subjects.repeat(sizes), paired], axis=1)
     return _paths(a.head[stand_in], labels, bounds[a.sentence + 1], ends)

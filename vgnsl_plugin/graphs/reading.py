@@ -90,12 +90,13 @@ def _entities(a: Analysis, nouns: Mentions, found: Prediction, network: Network)
     """The entities of each text, and each token's entities, each with the mention's offsets."""
     last, chance, pronoun = nouns.last, found.is_object[nouns.last], a.has_tag("PRON")[nouns.last]
     first = np.where(pronoun, last, np.minimum(found.firsts[last, 0], nouns.name_first))
+    trusted = in_first_sentence(a)[last] | (chance > _LATER)
     in_fact = np.isin(last, np.append(found.ends[:, 0], found.ends[found.predicate != "", 1]))
     someone, absent = a.is_word("he him his she her")[last], nouns.negated
     is_noun = (a.has_tag("NOUN") & ~a.is_word("one ones other others"))[last]
     thing = (nouns.visual | absent | someone | in_fact & (chance > _SURE) & is_noun).tolist()
-    lone = ((chance > _LONE) | nouns.visual) & ~np.isin(last, found.ends)  # not the "oak" of "made of oak"
-    wanted = ((in_fact | lone) & (in_first_sentence(a)[last] | (chance > _LATER))).tolist()
+    used = np.isin(last, found.ends[np.isin(found.ends[:, 0], last[thing])])  # "made of oak"
+    wanted = (in_fact | ((chance > _LONE) | nouns.visual) & ~used) & trusted
     words = np.where(someone, "person", _phrases(a, first, last, network))  # if no noun says who
     fields = [*zip(words, np.where(someone, words, nouns.name), nouns.number, absent.tolist())]
     columns = last, a.start[first], a.start[first.clip(0, nouns.first)], a.end[last], pronoun
@@ -107,7 +108,7 @@ def _entities(a: Analysis, nouns: Mentions, found: Prediction, network: Network)
             chains[referent].append(node)
     objects: list[list[Entity]] = [[] for _ in a.texts]
     for head, chain in chains.items():
-        if any(map(wanted.__getitem__, chain)):
+        if any(wanted[n] for n in chain):
             own, parts = objects[a.text[last[head]]], [rows[n] for n in chain]
             mentions = [Mention(Offsets(i, j), Offsets(left, j), p) for _, i, left, j, p in parts]
             own.append(Entity(len(own), *fields[head], max(sure[n] for n in chain), (*mentions,)))

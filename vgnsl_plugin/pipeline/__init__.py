@@ -2,7 +2,7 @@
 
 
 def register_extensions(prefix: str = "") -> None:
-    """Set up `Span._.parse_string` and the rest, to read stored docs without the component.
+    """Set up `Span._.parse_string`, `Doc._.scene_graph` and the rest, to read stored docs.
 
     Args:
         prefix: the `prefix` of the component that parsed the docs.
@@ -15,6 +15,6 @@ def register_extensions(prefix: str = "") -> None:
     >>> Span.has_extension("stored_parse_string")
     True
     """
-    from vgnsl_plugin.pipeline import extensions
+    from vgnsl_plugin.pipeline import extensions, graph_component  # noqa: F401 (it registers)
 
     extensions.register(prefix)
