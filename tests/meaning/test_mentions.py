@@ -77,10 +77,28 @@ NOT_PROSE = {
 MISREAD_TREES = {
     "A bell rings and a dog barks.": "bell, dog",
     "A woman smiles and waves at a child.": "woman, child",
+    "An engine revs": "engine",
     "The ocean waves.": "wave",
     "A woman looks at the hair drier.": "woman, hair drier",
     "a badger riding a bicycle on the moon digital art": "badger, bicycle, moon",
     "young woman with long blonde hair blue eyes": "woman, hair, eye",
+}
+SUBJECTS_OF_PROMPTS = {
+    "cat portrait": "cat",
+    "walrus concept art, trending on artstation": "walrus",
+    "oil portrait of a sailor": "sailor",
+    "a whale floating in space, nebula": "whale, space, nebula",
+    "a windmill, sunset": "windmill, sunset",
+    "a windmill at sunset": "windmill",
+    "Lisbon at night, watercolor": "lisbon",
+    "a tram in Lisbon": "tram",
+    "a heron，a pond，watercolor": "heron, pond",
+}
+REFERENCES = {
+    "A cloud looks like a lion.": "cloud",
+    "The shop sells pets like cats and rabbits.": "shop, pet, cat, rabbit",
+    "a fox in the style of a tapestry": "fox",
+    "a fox, art by mina park and oleg stone": "fox",
 }
 FORMS = {
     "A man in glasses holds two glasses of wine.": "man, glasses, glass, wine",
@@ -88,6 +106,7 @@ FORMS = {
     "A black cat sleeps beside a sea lion.": "cat, sea lion",
 }
 KINDS = NEGATION | IDIOMS_AND_QUANTITIES | NAMES_AND_STYLE | NOT_PROSE | MISREAD_TREES | FORMS
+KINDS |= SUBJECTS_OF_PROMPTS | REFERENCES
 
 
 @pytest.mark.parametrize("caption", KINDS)
@@ -134,9 +153,8 @@ def test_lemmas(tag, lemmas):
     assert {word: parser.lemma(word, parser.tags.index(tag)) for word in lemmas} == lemmas
 
 
-WORDS = (
-    "a|no|not|dog|dogs|barks|red|hair|blue|vs|and|or|,|.|by|greg|digital|art|-|of|(|--no|grazing"
-)
+WORDS = "a|no|not|dog|dogs|barks|red|hair|blue|vs|and|or|,|.|by|greg|digital|art|-|of|(|--no"
+WORDS += "|grazing|portrait|concept|like"
 
 
 @given(st.lists(st.lists(st.sampled_from(WORDS.split("|")), max_size=14).map(" ".join), max_size=4))

@@ -166,7 +166,7 @@ def main() -> None:
     compounds = [noun for noun in wordnet.senses if is_fixed_compound(noun, wordnet, visible)]
     write_list("compounds", "Compounds that are no kind of their last word.", compounds)
     places = {noun for noun in wordnet.senses if is_place(noun, wordnet)} - {*labels}
-    write_list("names", "Towns, regions and countries.", places)
+    write_list("places", "Towns, regions and countries.", places)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import numpy as np
 from vgnsl_plugin.meaning.analysis import Analysis
 from vgnsl_plugin.meaning.word_lists import among, word_list
 
-_WITH_COMPOUNDS = "compounds style media names artists"
+_WITH_COMPOUNDS = "compounds style media names places artists"
 
 
 def names_of(a: Analysis, first: np.ndarray, heads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -44,7 +44,7 @@ def word_lemmas(a: Analysis, heads: np.ndarray) -> np.ndarray:
 
 def _singular(a: Analysis, lemma: str) -> str:
     """A plural that was tagged as a name or a singular, as in `Red Shoes`, kept its ending."""
-    if lemma not in word_list("nouns names artists first_names"):
+    if lemma not in word_list("nouns names places artists first_names"):
         singular = a.parser.lemma(lemma, a.parser.tags.index(("NNS", "NOUN")))
         lemma = singular if singular in word_list("nouns") else lemma
     spaced = "person" if lemma == "people" else lemma.replace("-", " ")

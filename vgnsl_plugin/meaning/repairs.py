@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from vgnsl_plugin.meaning.word_lists import among, word_list
+from vgnsl_plugin.parsers.syntax import Visibility
 
 if TYPE_CHECKING:
     from vgnsl_plugin.meaning.analysis import Analysis
@@ -12,7 +13,8 @@ if TYPE_CHECKING:
 
 def restore_verbs(a: "Analysis") -> None:
     """In `a kettle whistles and rattles`, the last two nouns are verbs."""
-    noun, plural, finite = a.has_tag("NOUN"), a.has_tag("NNS"), a.has_tag("VBZ VBP VBD MD")
+    noun, finite = a.has_tag("NOUN"), a.has_tag("VBZ VBP VBD MD")
+    plural = a.has_tag("NNS") | (noun & a.is_word({verb + "s" for verb in word_list("verbs")}))
     has_subject = a.follows(noun & a.has_relation("nsubj"))
     is_one = a.has_child(a.is_word("a an one")) & ~a.has_child(a.is_word("few dozen hundred"))
     is_sure = has_subject | (plural & (is_one | a.follows(is_one)))  # `a` allows no plural
@@ -39,7 +41,6 @@ def restore_verbs(a: "Analysis") -> None:
 def split_run_on_keywords(a: "Analysis") -> None:
     """In `a girl with red hair blue eyes`, the hair ends a chunk, and the eyes are another."""
     is_modifier = a.has_relation("compound nmod npadvmod amod") & (a.head > np.arange(len(a.head)))
-    is_prose = np.bincount(a.sentence, a.has_tag("VBZ VBP VBD MD ."))[a.sentence] > 0
     is_whole = a.follows(a.has_tag("ADJ VERB NOUN ADP")) | a.has_relation("nmod")  # not `sky blue`
     is_given_name = a.is_word(word_list("first_names"))
     ends = a.has_tag("NNS") | (a.precedes(is_given_name) & a.has_relation("pobj")[a.head])
@@ -47,9 +48,10 @@ def split_run_on_keywords(a: "Analysis") -> None:
     ends |= a.has_relation("compound") & a.has_tag("ADJ ADV")[a.head]  # pilot asleep
     ends |= a.precedes(a.has_relation("appos") & a.is_word(word_list("doing")))  # deer grazing
     is_sure = a.precedes(a.is_word(word_list("keyword_starts"))) & a.has_tag("NOUN PROPN")
+    is_sure |= _subjects_before_pictures(a)
     ends = ((ends & a.has_tag("NOUN")) | is_sure) & ~is_given_name
     ends &= ~a.is_word("kids boys girls ladies hand") & ~a.precedes(a.is_word("- and or 's"))
-    for at in np.flatnonzero(ends & is_modifier & ~is_prose).tolist():
+    for at in np.flatnonzero(ends & is_modifier & ~in_prose(a)).tolist():
         if is_sure[at] or a.parser.lemma(a.lower[at], a.tag[at]) in word_list("nouns"):
             last, before = at, a.head[a.sentence_bounds[a.sentence[at]] : at]
             while is_modifier[last]:
@@ -61,13 +63,37 @@ def split_run_on_keywords(a: "Analysis") -> None:
             a.head[last], a.relation[last] = at, a.parser.relations.index("appos")
 
 
+def in_prose(a: "Analysis") -> np.ndarray:
+    """Whether each token's sentence has a full stop, or a finite verb with a subject."""
+    has_subject = a.has_relation("aux auxpass") | a.has_child(a.has_relation("nsubj expl"))
+    is_sign = a.has_tag(".") | (a.has_tag("VBZ VBP VBD MD") & has_subject)
+    return np.bincount(a.sentence, is_sign)[a.sentence] > 0
+
+
+def _subjects_before_pictures(a: "Analysis") -> np.ndarray:
+    """Marks `cat` in `cat portrait`, but no word of `oil portrait` or `hero portrait of a cat`."""
+    is_top = a.has_relation("ROOT nsubj")
+    is_top |= is_top[a.head] & a.has_relation("compound nmod")  # `concept` in `cat concept art`
+    is_picture = is_top & a.is_word(word_list("pictures")) & ~a.precedes(a.is_word("of on with"))
+    not_things = word_list("style media keywords artists names compounds")
+    found = a.precedes(is_picture) & a.has_tag("NOUN PROPN") & ~a.is_word(not_things)
+    for at in np.flatnonzero(found).tolist():
+        is_thing = a.parser.visibility(a.parser.lemma(a.lower[at], a.tag[at])) == Visibility.ALWAYS
+        found[at] = is_thing and " ".join(a.lower[at : at + 2]) not in not_things  # `box art`
+    return found
+
+
 def restore_nouns(a: "Analysis") -> None:
     """In `he stands on a bridge, a basket at his feet`, the basket gets a chunk of its own.
 
     So do `the hair drier` and `Taylor Swift`, whose last words were taken for adjectives.
     """
-    is_thing = a.has_tag("ADJ") & a.has_relation("nsubj dobj pobj") & a.is_word(word_list("nouns"))
-    a.tag[is_thing & a.has_child(a.is_word("a an the"))] = a.parser.tags.index(("NN", "NOUN"))
+    is_thing = a.has_relation("nsubj dobj pobj") & a.has_child(a.is_word("a an the"))
+    opens = a.has_relation("ROOT") & (a.sentence_bounds[a.sentence] == np.arange(len(a.head)))
+    is_thing |= opens & ~a.precedes(a.has_tag("CC PUNCT"))  # luffy on a ship
+    a.tag[is_thing & a.has_tag("ADJ X") & a.is_word(word_list("nouns"))] = a.parser.tags.index(
+        ("NN", "NOUN")
+    )
     is_given = a.is_word(word_list("first_names")) & (a.head == np.arange(len(a.head)) + 1)
     surnames = np.flatnonzero(a.follows(is_given) & a.has_tag("ADJ"))
     a.tag[surnames] = a.parser.tags.index(("NNP", "PROPN"))

@@ -6,7 +6,7 @@ from vgnsl_plugin.text.noise import BREAK, hide_noise
 
 # A quick test that most texts fail. spaCy itself splits "red.The".
 _MAY_HAVE_MARKUP = re.compile(
-    r"[\n\r*#_`~<>|({\[\\•·▪●◦:.!?](?:(?<![.!?])|(?<![a-z]\.)\w|[a-z]|(?<=\d\.) )"
+    r"[\n\r*#_`~<>|({\[\\•·▪●◦，:.!?](?:(?<![.!?])|(?<![a-z]\.)\w|[a-z]|(?<=\d\.) )"
 )
 _MARKER = r"(?:\#{1,6}|>+|[-+*–]|\d{1,2}[.)]|[a-z]\))[^\S\n\r]+(?:\[[ x]\]\ )?|[•·▪●◦]"
 _BLOCK = re.compile(rf"[^\S\n\r]*(?:{_MARKER}|\*\*|\|)")
@@ -36,9 +36,9 @@ _AROUND_WORDS = [
     re.compile(r"(?<=[a-z])()(:\d?\.\d{1,2})\b"),  # a weight without brackets
 ]
 _SEPARATOR = re.compile(
-    r"""(?=[hw@|:.!?]|\ [B\d]) (?:                  # a quick test of the first characters
+    r"""(?=[hw@|，:.!?]|\ [B\d]) (?:                # a quick test of the first characters
       (https?://\S+ | www\.\S+ | @[\w.]+)          # an address stays whole
-    | \|+ | ::-?[\d.]* | (?<=[^A-Z\s])\ BREAK\b    # between the parts of a prompt
+    | [|，]+ | ::-?[\d.]* | (?<=[^A-Z\s])\ BREAK\b # between the parts of a prompt
     | (?<=[.!?:])\ \d{1,2}[.)](?=\ +[A-Z])         # a numbered item within a line
     | (?<=[\d)])[.!?](?=[A-Z][a-z]|A\ ) | (?<=[a-z])[!?](?=[A-Z])  # stops that spaCy doesn't split
     | (?<=[a-z]{3})\.(?=[a-z]{3})(?!(?:com|org|net|edu|gov|jpe?g|png|gif|webp|html|txt|pdf)\b)
