@@ -47,6 +47,7 @@ def scene_graphs(texts: Iterable[str | None]) -> list[SceneGraph]:
 @cache
 def bundled_network() -> Network:
     """The network of `graphs_en`, which is loaded once a process."""
+    np.empty(30 << 20, np.uint8)  # once glibc has freed such a block, it reuses batches' memory
     return Network(BUNDLED / "graphs_en" / "graphs.safetensors")
 
 
