@@ -187,15 +187,13 @@ def speed(data: Path) -> None:
         for name, rows in files.items():
             records = [{"image_id": image, "caption": value} for image, value in rows]
             Path(folder, f"{name}.json").write_text(json.dumps(records))
-        for name, command in commands.items():
-            seconds = []
-            for _ in range(2):
-                start = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-                subprocess.run(
-                    [sys.executable, *command], cwd=folder, check=True, capture_output=True
-                )
-                seconds.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - start)
-            print(f"{name}: {min(seconds):.1f} CPU seconds, the better of two runs")
+        seconds = defaultdict(list)
+        for name, command in [*commands.items()] * 3:
+            start = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+            subprocess.run([sys.executable, *command], cwd=folder, check=True, capture_output=True)
+            seconds[name].append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - start)
+    for name, runs in seconds.items():
+        print(f"{name}: {np.median(runs):.1f}, the median of {np.round(runs, 1)}")
 
 
 def main() -> None:

@@ -4,6 +4,7 @@ The files are joined on the image. Two files of captions are compared, with a p-
 """
 
 import argparse
+import gc
 import json
 from pathlib import Path
 
@@ -40,6 +41,8 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError(arguments.captions, "give --references or --objects to grade it by")
     if arguments.classes and not arguments.objects:
         raise InputError(arguments.classes, "--classes is for CHAIR, which needs --objects")
+    if arguments.owns_process:  # the parsed texts are kept, so collecting only costs time
+        gc.disable()
     options, output = vars(arguments), arguments.output and Path(arguments.output)
     paths = [*filter(None, [arguments.captions, arguments.other])]
     sources = {letter: source_of(path, arguments) for letter, path in zip("AB", paths)}

@@ -13,7 +13,7 @@ from vgnsl_plugin.meaning.analysis import analyse
 from vgnsl_plugin.meaning.mentions import find_mentions
 from vgnsl_plugin.meaning.texts import values
 
-_CHARACTERS_AT_ONCE = 40_000
+_CHARACTERS_AT_ONCE = 20_000
 _KEPT_REFERENCES = 700_000  # more than MSCOCO has
 _references: dict[str, "Claims"] = {}
 

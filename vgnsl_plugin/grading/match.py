@@ -2,6 +2,7 @@
 
 from collections import Counter
 from functools import lru_cache
+from statistics import fmean
 
 import numpy as np
 
@@ -24,8 +25,8 @@ def match(caption: Claims, references: list[Claims]) -> tuple[float, float, floa
         n = len(caption.facts)
         agreement = directions[:n] @ directions[n:].T
         agreement[kinds[:n, None] == -kinds[n:]] *= -1  # a converse has its ends the other way
-        similarity = np.clip(sums[:n] @ sums[n:].T * (1 + agreement.clip(-1, 0)), 0, 1)
-        precision, recall = (float(similarity.max(axis).mean()) for axis in (1, 0))
+        similarity = (sums[:n] @ sums[n:].T * (1 + np.minimum(agreement, 0))).clip(0, 1)
+        precision, recall = (fmean(similarity.max(axis).tolist()) for axis in (1, 0))
         f1 = 2 * precision * recall / (precision + recall or 1)
     bag = bag_cosine(caption, references)
     return (f1 + bag) / 2 if stated else bag, precision, recall
@@ -57,11 +58,13 @@ def _of_fact(fact: Fact) -> tuple[np.ndarray, np.ndarray, float]:
 
     A relation earns nothing from one whose direction is the opposite. Kinds are in directions.txt.
     """
-    total, words = _of_words(" ".join(fact)), fact[1].split() if fact[2:] else []
+    if len(fact) < 3:
+        return _of_words(" ".join(fact)), _of_words(""), 0
+    words = fact[1].split()
     endings = (" ".join(words[start:]) for start in range(len(words)))
     kind = float(next(filter(None, map(_KINDS.get, endings)), "nan"))
-    direction = _unit(_of_words(fact[0]) - _of_words(fact[2])) if words and kind else _of_words("")
-    return total, direction, kind
+    direction = _unit(_of_words(fact[0]) - _of_words(fact[2])) if kind != 0 else _of_words("")
+    return _of_words(" ".join(fact)), direction, kind
 
 
 @lru_cache(1 << 16)
