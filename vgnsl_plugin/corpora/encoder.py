@@ -25,8 +25,16 @@ def encode_photos(
         Float32 features: (width,) for one path, and (photos, width) for several. For a corpus of
         regions, each photo has (regions, width).
 
-    >>> encode_photos(["cat.jpg", "dog.jpg"], "corpus").shape  # doctest: +SKIP
-    (2, 2048)
+    >>> from vgnsl_plugin.cli import main
+    >>> from vgnsl_plugin.installation import DEMO
+    >>> _ = Path("in.csv").write_text("image,caption\\ncoffee.jpg,A cup\\ncamera.jpg,A man")
+    >>> options = "--encoder facebook/dinov2-small --dev-size 0 --output corpus".split()
+    >>> main(["prepare", "in.csv", "--images", str(DEMO), *options])
+    paired captions and photos by name
+    ...
+    0
+    >>> encode_photos(DEMO / "coffee.jpg", "corpus").shape
+    (384,)
     """
     model = Encoder.from_record(read_record(corpus), corpus, encoder)
     paths = [Path(photos)] if isinstance(photos, str | os.PathLike) else list(map(Path, photos))

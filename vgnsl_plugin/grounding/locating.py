@@ -78,7 +78,8 @@ def locate(
     Returns:
         A `Location` for each phrase.
 
-    >>> [place.found for place in locate("coffee.jpg", "A cup and a zebra")]  # doctest: +SKIP
+    >>> from vgnsl_plugin.installation import DEMO
+    >>> [own.found for own in locate(DEMO / "coffee.jpg", "A cup and a zebra")]
     [True, False]
     """
     spans = None if spans is None else list(spans)
