@@ -12,7 +12,7 @@ from collections import Counter
 import pyarrow as pa
 import pytest
 
-from tests.corpora.test_nothing_is_lost import jsonl, parquet, read, saved, tar
+from tests.support.layouts import jsonl, parquet, read, saved, tar
 from tests.support.scenes import lines
 from vgnsl_plugin.files import InputError
 

@@ -22,8 +22,8 @@ FORMAT, VERSION = "vgnsl_plugin.graphs", 1
 LENGTHS = 7  # a token ends a name, or an attribute, of 0 (none) to 6 tokens
 LINKING = 128  # the first words of the vocabulary, such as prepositions
 IMPLIED_VERBS = ("have", "wear")
-_HAVING = """has have had having wear wears wore worn wearing feature features featuring boast boasts
-boasting showcases showcasing exhibits exhibiting sports sporting dons donning got"""
+_HAVING = """has have had having wear wears wore worn wearing feature features featuring boast
+boasts boasting showcases showcasing exhibits exhibiting sports sporting dons donning got"""
 # The least probabilities of a pair's end, a fact, and a word's best fact in a first sentence.
 _CANDIDATE, _ACCEPTED, _BEST = 0.05, 0.5, 0.3
 
