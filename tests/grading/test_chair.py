@@ -48,6 +48,11 @@ def test_a_modifier_that_names_no_object_never_counts(tmp_path):
     assert chair([caption], [["zebra"]], path).hallucinated == [[]]
 
 
+def test_an_adjective_in_a_name_is_no_second_mention(tmp_path):
+    (path := tmp_path / "synonyms.txt").write_text("remote\n")
+    assert chair(["A remote control lies on a table."], [[]], path).hallucinated == [["remote"]]
+
+
 def test_true_objects_that_are_no_class_are_reported():
     with pytest.warns(UserWarning, match="no class for 1 of the true objects: lamp"):
         assert chair(["A couch."], [["Sofa", "lamp"]]).recall == 1

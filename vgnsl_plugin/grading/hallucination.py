@@ -45,10 +45,14 @@ class Classes:
 
     def mentioned(self, claims: Claims) -> list[tuple[str, Offsets]]:
         """The class and the place of each mention of a class in a parsed caption."""
-        places = sorted(claims.chunks + claims.adjectives * self._as_script, reverse=True)
-        # Of two places that end together, the longer one stays.
-        found = {span.end: (self._of_chunk(claims.text[slice(*span)]), span) for span in places}
-        return [(name, span) for name, span in reversed(found.values()) if name]
+        found: list[tuple[str, Offsets]] = []
+        places = claims.chunks + claims.adjectives * self._as_script
+        for span in sorted(places, key=lambda span: (span.start, -span.end)):
+            if name := self._of_chunk(claims.text[span.start : span.end]):
+                # The adjective in "a remote control" is no second mention.
+                is_repeat = found and found[-1][0] == name and span.end <= found[-1][1].end
+                found += [] if is_repeat else [(name, span)]
+        return found
 
     def _class_of_chunk(self, chunk: str) -> str | None:
         """The longest listed phrase that ends the chunk decides, so a `teddy bear` is no bear."""
