@@ -9,5 +9,5 @@ from vgnsl_plugin.parsers.loading import load_parser
 from vgnsl_plugin.trees.tree import Tree
 from vgnsl_plugin.trees.tree_files import read_trees
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["InputError", "Parser", "Tree", "load_parser", "read_trees"]
