@@ -225,3 +225,24 @@ def test_text_stays_text_in_the_report_and_in_a_spreadsheet(summary):
     assert "\x1b" not in Path("out.html").read_text("utf-8")
     with open("out.csv") as file:
         assert next(csv.DictReader(file))["caption"] == f"'{text}"
+
+
+def test_a_score_that_rests_on_few_images_is_named(summary):
+    write("a.json", records((n, "A dog.") for n in range(40)))
+    write("r.json", records((n, "Two dogs." if n < 3 else "A red dog.") for n in range(40)))
+    assert summary("a.json", "--references", "r.json")["notes"][-1].endswith(
+        "too narrow: spice_cardinality rests on 3"
+    )
+
+
+@pytest.mark.parametrize(
+    ("option", "shown", "absent"),
+    [
+        ("--references=annotations.json", "Yellow", "Red"),
+        ("--objects=instances.json", "Red", "Yellow"),
+    ],
+)
+def test_the_legend_has_only_the_marks_in_use(option, shown, absent):
+    assert main(["grade", "results.json", option, "--output", "out.html"]) == 0
+    page = Path("out.html").read_text("utf-8")
+    assert f">{shown}<" in page and f">{absent}<" not in page

@@ -62,7 +62,7 @@ def run(arguments: argparse.Namespace) -> None:
     settings += f"|{classes.signature}" if objects else ""
     settings += f"|resamples:{summary.RESAMPLES}|seed:{arguments.seed}"
     caveats = [summary.NOT_JAVA] * bool(arguments.references)
-    caveats += ["with fewer than 30 images, the intervals are too narrow"] * (len(rows) < 30)
+    caveats += summary.thin_scores(systems[0])
     notes = [f"{letter}: {path}" for letter, path in zip("AB", paths)]
     notes += ["; ".join(f"{name.replace('_', ' ')}: {n:,}" for name, n in counts.items())]
     notes, table = [*notes, *caveats, f"signature: {settings}"], _table(results)

@@ -121,7 +121,8 @@ def _write_places(arguments: argparse.Namespace) -> None:
             if output.suffix.lower() == ".json":
                 json.dump(to_coco(album, captions), file, default=str)
             else:
-                file.write(_review(album, pairs))
+                least = locator.threshold if arguments.threshold is None else arguments.threshold
+                file.write(_review(album, pairs, least))
     album.journal.close()
     journal.unlink()
     failed, missed, total = list(album.failures), album.outcomes[False], album.outcomes.total()
@@ -134,7 +135,7 @@ def _write_places(arguments: argparse.Namespace) -> None:
     )
 
 
-def _review(album: Any, captions: list[tuple[str, str]]) -> str:
+def _review(album: Any, captions: list[tuple[str, str]], threshold: float) -> str:
     """A page of the captions whose weakest object has the lowest score."""
     from vgnsl_plugin.graphs import scene_graphs
     from vgnsl_plugin.grounding.locating import Location, shown
@@ -151,4 +152,5 @@ def _review(album: Any, captions: list[tuple[str, str]]) -> str:
     photos = (shown(album.paths[album.files[name]]) for name, _ in worst)
     graphs = scene_graphs([text for _, text in worst])
     sections = map(section, photos, graphs, map(places, worst), [name for name, _ in worst])
-    return to_page(f"{len(worst):,} of {len(usable):,} captions, the least sure first", sections)
+    title = f"{len(worst):,} of {len(usable):,} captions, the least sure first."
+    return to_page(f"{title} A phrase that scores below {threshold:g} is struck through.", sections)

@@ -33,7 +33,8 @@ def read_corpus(sources: dict[str, Source]) -> Corpus:
     files = {role: _read(role, source) for role, source in sources.items()}
     first, groups, counts = files["A"], {}, {}
     for role in reversed([*files][1:]):
-        groups[role], counts[f"images_only_in_{role}"] = join(first, files[role])
+        advice = ". If the systems saw different images, grade each file alone" * (role == "B")
+        groups[role], counts[f"images_only_in_{role}"] = join(first, files[role], advice)
     rows, captions = first.captions, [[row.text for row in first.captions]]
     if "B" in files:
         if {*map(len, groups["B"])} != {1} or counts["images_only_in_B"]:
@@ -52,10 +53,11 @@ def read_corpus(sources: dict[str, Source]) -> Corpus:
     return Corpus(rows, captions, references, objects, counts)
 
 
-def join(file: CaptionFile, other: CaptionFile) -> tuple[list[list[str]], int]:
+def join(file: CaptionFile, other: CaptionFile, advice: str = "") -> tuple[list[list[str]], int]:
     """The texts of `other` about each caption's photo, and how many photos only `other` has.
 
-    A photo that stands twice in `file`, or that `other` lacks, is an error.
+    A photo that stands twice in `file`, or that `other` lacks, is an error. The message about a
+    photo that is lacking ends in the `advice`.
     """
     if file.has_names != other.has_names:
         nameless, named = (other, file) if file.has_names else (file, other)
@@ -74,7 +76,8 @@ def join(file: CaptionFile, other: CaptionFile) -> tuple[list[list[str]], int]:
         matched, groups = loose, by_name
     if lost := [caption for caption, name in zip(file.captions, names) if name not in matched]:
         cause = f"{other.path} lacks {len(lost):,} of its images: {sample([c.image for c in lost])}"
-        raise InputError(file.path, f"{cause}. That file has {sample([*by_name], 2)}", lost[0].line)
+        cause += f". That file has {sample([*by_name], 2)}{advice}"
+        raise InputError(file.path, cause, lost[0].line)
     first: dict[str, Caption] = {}
     for caption, name in zip(file.captions, names):
         if first.setdefault(matched[name], caption) is not caption:

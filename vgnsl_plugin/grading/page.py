@@ -12,7 +12,7 @@ from vgnsl_plugin.grading.match import unsupported
 from vgnsl_plugin.grading.summary import Assessment
 from vgnsl_plugin.trees.layout import visible
 
-_WORST, _COMMONEST, _FACTS = 50, 15, 12
+_WORST, _COMMONEST, _FACTS = 50, 10, 12
 _HEAD = """<!doctype html><html lang="en"><meta charset="utf-8"><title>Caption grades</title>
 <meta name="viewport" content="width=device-width, initial-scale=1"><style>
 body { margin: auto; padding: 1.5rem; max-width: 60rem; background: #f3f5f8; color: #1c2430;
@@ -23,8 +23,8 @@ td, th { text-align: right; padding: .1rem .7rem } tr > :first-child { text-alig
 small, details { display: block; color: #566273; font-size: .9rem } p { margin: .3rem 0 }
 mark { background: #ffe9a8 } mark.absent { background: #ffc2bd; text-decoration: underline }
 </style><h1>Caption grades</h1>"""
-_LEGEND = """<h3>The worst captions</h3><p><mark>No reference supports these words.</mark>
-<mark class="absent">The photo lacks these objects.</mark></p>"""
+_UNSUPPORTED = "<p><mark>Yellow</mark> marks what no reference says. It may still be true.</p>"
+_ABSENT = '<p><mark class="absent">Red</mark> marks an object that the photo lacks.</p>'
 
 
 def to_page(
@@ -41,7 +41,12 @@ def to_page(
             parts.append(_commonest("the photo lacks", ({*dict(i.hallucinated)} for i in items)))
         ranks = [item.shares.get("match", [-len(item.hallucinated)])[0] for item in items]
         worst = sorted(range(len(items)), key=ranks.__getitem__)[:_WORST]
-        parts += [_LEGEND, *(_article(ids[row], items[row]) for row in worst)]
+        legend = _UNSUPPORTED * bool(items[0].references) + _ABSENT * ("chair_s" in items[0].shares)
+        parts += [
+            "<h3>The worst captions</h3>",
+            legend,
+            *(_article(ids[n], items[n]) for n in worst),
+        ]
     return "\n".join([*parts, "</html>\n"])
 
 

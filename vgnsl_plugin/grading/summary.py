@@ -14,7 +14,7 @@ from vgnsl_plugin.grading.spice import count_matches
 from vgnsl_plugin.grading.vectors import bundled_vectors
 from vgnsl_plugin.graphs import Offsets
 
-RESAMPLES, _BATCH = 1000, 512
+RESAMPLES, _BATCH, _FEW = 1000, 512, 30
 NOT_JAVA = "spice is over the scene graphs of graphs_en, and is not the Java parser's figure"
 
 
@@ -67,6 +67,16 @@ def summarise(systems: list[list[Assessment]], seed: int = 0) -> list[dict[str, 
     results: list[Any] = [bootstrap(table, _ratios, RESAMPLES, seed) for table in tables]
     results += [compare(tables[0], other, _ratios, RESAMPLES, seed) for other in tables[1:]]
     return [{name: found._asdict() for name, found in zip(names, own)} for own in results]
+
+
+def thin_scores(items: list[Assessment]) -> list[str]:
+    """A note on any scores that rest on too few of the `items` for a bootstrap."""
+    warning = f"with fewer than {_FEW} images, an interval is too narrow"
+    if len(items) < _FEW:
+        return [warning]
+    counts = {name: sum(item.shares[name][1] > 0 for item in items) for name in items[0].shares}
+    thin = [f"{name} rests on {count}" for name, count in counts.items() if 0 < count < _FEW]
+    return [f"{warning}: {', '.join(thin)}"] if thin else []
 
 
 def signature(metrics: list[str], references: list[Any]) -> str:
