@@ -4,12 +4,15 @@ This is the only module that uses Numba's private parts. Where one is missing, i
 calling `attach_cache` fails, and `compiling.kernel` uses Numba's public cache instead.
 """
 
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 from numba.core import caching
 from numba.core.runtime import rtsys
+
+logger = logging.getLogger(__name__)
 
 
 def attach_cache(compiled: Any, function: Callable[..., Any]) -> None:
@@ -55,6 +58,7 @@ class _Cache(caching.FunctionCache):
         return found
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
+        logger.info("Compiled %s, which only a first run has to do", self._function.__name__)
         with suppress(RuntimeError, OSError):  # no folder can be written, or the disk is full
             caching.FunctionCache(self._function).save_overload(signature, compiled)
 
