@@ -5,6 +5,7 @@ theme:
   name: material
   font: false  # the pages load nothing from other hosts
   features: [navigation.sections, content.code.copy, search.highlight]
+extra_css: [docs/site.css]
 markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences
