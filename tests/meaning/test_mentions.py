@@ -86,6 +86,7 @@ MISREAD_TREES = {
 SUBJECTS_OF_PROMPTS = {
     "cat portrait": "cat",
     "walrus concept art, trending on artstation": "walrus",
+    "a sailor holding a pipe oil painting": "sailor, pipe",
     "oil portrait of a sailor": "sailor",
     "a whale floating in space, nebula": "whale, space, nebula",
     "a windmill, sunset": "windmill, sunset",

@@ -41,17 +41,22 @@ def restore_verbs(a: "Analysis") -> None:
 def split_run_on_keywords(a: "Analysis") -> None:
     """In `a girl with red hair blue eyes`, the hair ends a chunk, and the eyes are another."""
     is_modifier = a.has_relation("compound nmod npadvmod amod") & (a.head > np.arange(len(a.head)))
+    is_prose = in_prose(a)
     is_whole = a.follows(a.has_tag("ADJ VERB NOUN ADP")) | a.has_relation("nmod")  # not `sky blue`
     is_given_name = a.is_word(word_list("first_names"))
     ends = a.has_tag("NNS") | (a.precedes(is_given_name) & a.has_relation("pobj")[a.head])
     ends |= a.precedes(a.has_tag("JJ")) & is_whole
     ends |= a.has_relation("compound") & a.has_tag("ADJ ADV")[a.head]  # pilot asleep
     ends |= a.precedes(a.has_relation("appos") & a.is_word(word_list("doing")))  # deer grazing
+    ends |= a.precedes(a.is_word(word_list("names artists")))  # a hoodie pixiv
+    inner = np.flatnonzero((is_modifier & ~is_prose)[:-2])
+    next_two = a.lower[inner + 1] + " " + a.lower[inner + 2]
+    ends[inner] |= among(word_list("style media names artists"), next_two)  # a pipe oil painting
     is_sure = a.precedes(a.is_word(word_list("keyword_starts"))) & a.has_tag("NOUN PROPN")
     is_sure |= _subjects_before_pictures(a)
-    ends = ((ends & a.has_tag("NOUN")) | is_sure) & ~is_given_name
+    ends = ((ends & a.has_tag("NOUN PROPN")) | is_sure) & ~is_given_name
     ends &= ~a.is_word("kids boys girls ladies hand") & ~a.precedes(a.is_word("- and or 's"))
-    for at in np.flatnonzero(ends & is_modifier & ~in_prose(a)).tolist():
+    for at in np.flatnonzero(ends & is_modifier & ~is_prose).tolist():
         if is_sure[at] or a.parser.lemma(a.lower[at], a.tag[at]) in word_list("nouns"):
             last, before = at, a.head[a.sentence_bounds[a.sentence[at]] : at]
             while is_modifier[last]:
@@ -73,7 +78,8 @@ def in_prose(a: "Analysis") -> np.ndarray:
 def _subjects_before_pictures(a: "Analysis") -> np.ndarray:
     """Marks `cat` in `cat portrait`, but no word of `oil portrait` or `hero portrait of a cat`."""
     is_top = a.has_relation("ROOT nsubj")
-    is_top |= is_top[a.head] & a.has_relation("compound nmod")  # `concept` in `cat concept art`
+    for _ in range(2):  # `character` and `concept` in `cat character concept art`
+        is_top |= is_top[a.head] & a.has_relation("compound nmod")
     is_picture = is_top & a.is_word(word_list("pictures")) & ~a.precedes(a.is_word("of on with"))
     not_things = word_list("style media keywords artists names compounds")
     found = a.precedes(is_picture) & a.has_tag("NOUN PROPN") & ~a.is_word(not_things)
