@@ -57,6 +57,8 @@ IDIOMS_AND_QUANTITIES = {
     "The heart of a pig lies on a tray.": "heart, pig, tray",
     "A flock of sheep and a bunch of bananas": "sheep, banana",
     "A couple sits on a bench.": "couple, bench",
+    "The table is round in shape.": "table",
+    "a cake in the shape of a boat": "cake, boat",
 }
 NAMES_AND_STYLE = {
     "concept art of shrek, trending on artstation, noah bradley, wlop": "shrek",
@@ -93,16 +95,26 @@ SUBJECTS_OF_PROMPTS = {
     "a windmill at sunset": "windmill",
     "Lisbon at night, watercolor": "lisbon",
     "a tram in Lisbon": "tram",
+    "a harbour, fog, totoro, lanterns": "harbour, fog, totoro, lantern",
+    "kermit in a canoe": "kermit, canoe",
+    "a parrot sitting on r2d2": "parrot, r2d2",
+    "a strange invention, brass": "invention, brass",
+    "(old fisherman) portrait": "fisherman",
+    "an owl, in mist, pines in the distance": "owl, mist, pine",
+    "a heron, wildlife photography": "heron",
     "a heron，a pond，watercolor": "heron, pond",
 }
 REFERENCES = {
     "A cloud looks like a lion.": "cloud",
     "The shop sells pets like cats and rabbits.": "shop, pet, cat, rabbit",
     "a fox in the style of a tapestry": "fox",
+    "a fox in the style of totoro": "fox",
     "a fox, art by mina park and oleg stone": "fox",
 }
 FORMS = {
     "A man in glasses holds two glasses of wine.": "man, glasses, glass, wine",
+    "A ferry passes the Statue of Liberty.": "ferry, statue of liberty",
+    "a statue of a horse": "statue, horse",
     "Red Shoes": "shoe",
     "A black cat sleeps beside a sea lion.": "cat, sea lion",
 }

@@ -7,7 +7,12 @@ import numpy as np
 
 from vgnsl_plugin.files import InputError, PathLike
 from vgnsl_plugin.kernels.compiling import kernel
-from vgnsl_plugin.meaning.repairs import restore_nouns, restore_verbs, split_run_on_keywords
+from vgnsl_plugin.meaning.repairs import (
+    restore_nouns,
+    restore_verbs,
+    split_run_on_keywords,
+    unnest_keywords,
+)
 from vgnsl_plugin.meaning.texts import TextBatch
 from vgnsl_plugin.parsers.base import Parser
 from vgnsl_plugin.parsers.loading import loaded
@@ -58,6 +63,7 @@ class Analysis:
         split_run_on_keywords(self)
         restore_verbs(self)
         self.left, self.right = _subtree_edges(self.head)
+        unnest_keywords(self)
         restore_nouns(self)
 
     @cached_property

@@ -7,7 +7,7 @@ import numpy as np
 from vgnsl_plugin.meaning.analysis import Analysis
 from vgnsl_plugin.meaning.word_lists import among, word_list
 
-_WITH_COMPOUNDS = "compounds style media names places artists"
+_WITH_COMPOUNDS = "compounds style media names places artists characters"
 
 
 def names_of(a: Analysis, first: np.ndarray, heads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -30,6 +30,10 @@ def names_of(a: Analysis, first: np.ndarray, heads: np.ndarray) -> tuple[np.ndar
         )
         known = among(word_list(_WITH_COMPOUNDS), phrases)
         names[rows[known]], starts[rows[known]] = phrases[known], at[known] + 1
+    rows = np.flatnonzero(a.precedes(a.is_word("of") & a.precedes(a.has_tag("NOUN PROPN")))[heads])
+    phrases = names[rows] + " of " + a.lower[heads[rows] + 2]  # the Statue of Liberty
+    known = among(word_list("compounds"), phrases)
+    names[rows[known]] = phrases[known]
     return starts, names
 
 

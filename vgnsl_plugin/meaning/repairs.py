@@ -100,6 +100,7 @@ def restore_nouns(a: "Analysis") -> None:
     a.tag[is_thing & a.has_tag("ADJ X") & a.is_word(word_list("nouns"))] = a.parser.tags.index(
         ("NN", "NOUN")
     )
+    a.tag[a.is_word(word_list("characters"))] = a.parser.tags.index(("NNP", "PROPN"))
     is_given = a.is_word(word_list("first_names")) & (a.head == np.arange(len(a.head)) + 1)
     surnames = np.flatnonzero(a.follows(is_given) & a.has_tag("ADJ"))
     a.tag[surnames] = a.parser.tags.index(("NNP", "PROPN"))
@@ -111,3 +112,14 @@ def restore_nouns(a: "Analysis") -> None:
     for at in np.flatnonzero(is_loose & (a.word != a.word[a.head])).tolist():
         if a.parser.visibility(a.parser.lemma(a.lower[at], a.tag[at])):
             a.relation[at], a.first_conjunct[at] = a.parser.relations.index("appos"), at
+
+
+def unnest_keywords(a: "Analysis") -> None:
+    """In `a cat, in fog, forest`, the forest's chunk starts at its comma, and not at `in fog`."""
+    tokens = np.arange(len(a.head))
+    is_whole = a.has_tag("NOUN PROPN") & a.has_relation("pobj dobj nsubj appos")
+    last_whole = np.append(-1, np.maximum.accumulate(np.where(is_whole, tokens, -1)))[:-1]
+    last_comma = np.maximum.accumulate(np.where(a.is_word(","), tokens, -1))
+    nests = a.has_tag("NOUN PROPN") & (a.left <= last_whole) & (last_whole < last_comma)
+    nests &= ~in_prose(a)
+    a.left[nests] = last_comma[nests] + 1

@@ -13,7 +13,7 @@ from vgnsl_plugin.meaning.repairs import in_prose
 from vgnsl_plugin.meaning.word_lists import among, word_list
 from vgnsl_plugin.parsers.syntax import Visibility
 
-_LISTS = "compounds style media names places artists quantities keywords subjects"
+_LISTS = "compounds style media names places artists quantities keywords subjects characters"
 Listed = dict[str, np.ndarray]
 """For each of `_LISTS`, whether a token is the head of a chunk whose name is on that list."""
 
@@ -37,7 +37,8 @@ def are_visual(a: Analysis, heads: np.ndarray, names: np.ndarray) -> np.ndarray:
     is_code = np.array([len(word) < 2 or not word.isalpha() for word in words])[name]  # 8k
     is_code &= bare | ~a.has_tag("PROPN") | a.follows(a.is_word(word_list("names")))  # not an F-16
     is_nothing = is_code | _is_style(a, listed, bare) | a.has_tag("PRON") | a.is_word("any")[a.left]
-    is_nothing |= (listed["names"] & ~listed["compounds"] & ~is_person) | _is_reference(a, bare)
+    is_reference = _is_reference(a, bare)
+    is_nothing |= (listed["names"] & ~listed["compounds"] & ~is_person) | is_reference
     is_place = listed["places"] & ~listed["compounds"] & ~is_person
     is_unknown = ~among(word_list("nouns"), words)[name] & (kind > 0) & ~is_wanted
     is_name = (is_person | listed["artists"] | _looks_like_name(a, is_unknown)) & (name > 0)
@@ -54,6 +55,7 @@ def are_visual(a: Analysis, heads: np.ndarray, names: np.ndarray) -> np.ndarray:
     is_topic = is_first & in_prompt & (a.has_relation("ROOT nsubj") | is_pictured)
     kind[is_place] = is_topic[is_place]  # `Paris at night`, but not `a cafe in Paris`
     kind[is_nothing | (listed["keywords"] & is_keyword) | (listed["quantities"] & is_quantity)] = 0
+    kind[listed["characters"] & ~is_reference] = Visibility.ALWAYS
     kind[a.has_tag("PROPN") & a.follows(a.is_word("lake mount mt mt. river"))] = Visibility.ALWAYS
     visual = (_by_kind(a, kind) | _is_quoted_text(a, heads))[heads]
     visual[visual] = ~in_idioms(a, heads[visual], names[visual])
