@@ -13,7 +13,7 @@ LENGTHS = (100, 1_000, 10_000, 100_000)
 def main() -> None:
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("captions", help="tokenised captions, which are joined into the sentence")
-    options.add_argument("--models", nargs="+", default=["vgnsl_hi", "grammar_en"])
+    options.add_argument("--models", nargs="+", default=["vgnsl_hi", "grammar_coco"])
     arguments = options.parse_args()
     words = [word for line in read_lines(arguments.captions) for word in line.split()]
 
