@@ -92,7 +92,7 @@ class Experiment:
             add_concreteness(result, chosen, self._gold[section.rows[0].test or ""])
         if section.kind == "tuning":
             tuned = [row for row in rows if "windowed_self_f1" in row["scores"]]
-            best = max(tuned, key=lambda row: row["scores"]["windowed_self_f1"], default=None)
+            best: Any = max(tuned, key=lambda row: row["scores"]["windowed_self_f1"], default=None)
             for measured in rows:
                 measured["best"] = measured is best
             for measured in tuned:
