@@ -51,8 +51,8 @@ _T = TypeVar("_T")
 
 _README = """# Demo corpus (synthetic)
 
-Nothing here is a real photo or a real caption. `tools.demo_corpus.write_demo_corpus`
-generated these files with seed {seed}. They show that training works; a score on them says
+Only the two photos here are real. `tools.demo_corpus.write_demo_corpus`
+generated the corpus with seed {seed}. Its files show that training works; a score on them says
 nothing about real language.
 
 | file | content |
@@ -62,6 +62,8 @@ nothing about real language.
 | `train_regions.npy`, `dev_regions.npy` | the same scenes, with each thing in a region of its own |
 | `dev_trees.txt` | the labelled trees from which the dev captions were read off |
 | `synthetic_*` | made-up word ratings and vectors for the baselines, from `tools/demo_ratings.py` |
+| `coffee.jpg`, `camera.jpg` | photos for `vgnsl ground`, by Rachel Michetti and by Lav Varshney. \
+Both are CC0, from scikit-image's samples |
 
 A scene has one or two actors, an action, a place, and maybe clothes and an object. Its features
 are the sum of a fixed random vector for each of those and their attributes, plus noise. Each
