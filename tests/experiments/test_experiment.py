@@ -1,6 +1,7 @@
 """`vgnsl experiment` from end to end, on corpora of a few dozen captions."""
 
 import json
+import re
 import shutil
 import statistics
 from dataclasses import replace
@@ -151,6 +152,8 @@ def test_warnings_and_a_near_tie_are_shown(tmp_path, tiny, capsys):
     for _ in range(2):  # the second time, no run is trained
         experiment(tmp_path, *command)
         out, err = capsys.readouterr()
+        for text in (err, (tmp_path / "results.md").read_text("utf-8")):
+            assert re.search(r"Training data: \S+train_caps.txt. Gold trees: none", text)
         assert "Warning (model.word_vector_dim=2, seed 1, 2): This run has 4 steps" in err
         for text in (out, (tmp_path / "results.md").read_text("utf-8")):
             assert "dim=1 (chosen, in a near tie)" in text and "dim=2 is within 1 point" in text

@@ -1,6 +1,7 @@
-"""Train over several seeds, choose checkpoints by self-F1, and write tables and plots.
+"""Train over several seeds, choose checkpoints by self-F1, and write tables.
 
-Name training configs to compare or to sweep, or give a --plan. Repeat the command to resume.
+Name training configs to sweep or to compare with the first, or give a --plan, which may also draw
+plots. Repeat the command to resume.
 """
 
 import argparse
@@ -53,7 +54,12 @@ def run(arguments: argparse.Namespace) -> None:
     from vgnsl_plugin.experiments.report import write_report
     from vgnsl_plugin.experiments.runner import train_all
     from vgnsl_plugin.experiments.stored_figures import reworded
-    from vgnsl_plugin.experiments.typesetting import notes_of, table_of, to_markdown
+    from vgnsl_plugin.experiments.typesetting import (
+        escape_markdown,
+        notes_of,
+        table_of,
+        to_markdown,
+    )
 
     if arguments.figures:
         kept = reworded(
@@ -63,6 +69,12 @@ def run(arguments: argparse.Namespace) -> None:
         return
     experiment = Experiment(plan, arguments.output)
     runs = experiment.runs(arguments.only)
+    if arguments.configs:  # a forgotten -o trains on the demo corpus
+        sources = (each.config.get("train_data_path") for each in runs)
+        files = dict.fromkeys(str(s.get("captions") if isinstance(s, dict) else s) for s in sources)
+        text = f"Training data: {', '.join(files)}. Gold trees: {arguments.test or 'none'}."
+        plan.text = escape_markdown(text)
+        print(text, file=sys.stderr)
     failure = None
     if not arguments.no_train:
         try:
