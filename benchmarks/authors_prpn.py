@@ -56,8 +56,9 @@ def main() -> None:
     small = {"model.embedding_dim": WIDTH, "model.layers": 1, "trainer.optimizer.lr": RATE}
     comparison = Comparison(__doc__, "prpn", steps=500, overrides=small)
     sentences = [tree.tokens for tree in comparison.gold]
-    # Their cell calls its base class without arguments, which only an early torch allowed.
+    # Their cell relies on an early torch, whose base class took no arguments and exported `torch`.
     torch.nn.modules.rnn.RNNCellBase = torch.nn.Module  # type: ignore[misc, assignment]
+    vars(import_module("LSTMCell"))["torch"] = torch
     for seed in comparison.seeds:
         parser = comparison.train_ours(seed)
         torch.manual_seed(seed)

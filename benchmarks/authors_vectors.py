@@ -67,6 +67,8 @@ def main() -> None:
     fixed, free = theirs.txt_enc.sem_embedding.embeddings
     gap = (free.weight.grad - trained.grad).norm() / free.weight.grad.norm()
     print(f"The relative difference of the trained embeddings' gradient is {gap:.1e}.")
+    lengths = [part[ours.words["a"]].norm().item() for part in (trained, frozen)]
+    print("The trained part of 'a' has length {:.1f}, and the frozen {:.1f}.".format(*lengths))
     print(f"The frozen part's gradient is {fixed.weight.grad} there, and {frozen.grad} here.")
 
 

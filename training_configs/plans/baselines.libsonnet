@@ -29,7 +29,18 @@ function(coco)
       text: |||
         These systems train for minutes, so their rows don't show what they reach at full size. PRPN,
         ON-LSTM and Gumbel have a quarter of the paper's width. The [guided](baselines.md#guided-variants)
-        rows are variants of ours, whose guides were chosen by the F1 of these trees.
+        rows are variants of ours, whose guides were chosen by F1 on these same trees.
+
+        **The authors' code shares our low scores.** `benchmarks/authors_pcfg.py` and `authors_prpn.py`
+        train it beside ours, on the same captions and 2,000 words. With the same weights, the PCFGs'
+        gradients agree within 2e-6. No other cause was found for PRPN's gap to the paper.
+
+        | F1, and by seed | ours | the authors' |
+        |---|---|---|
+        | compound PCFG, 1,000 steps | 31.7 (27.6, 40.3, 27.3) | 36.2 (37.7, 27.7, 43.3) |
+        | PRPN, 500 steps | 36.5 (38.9, 40.6, 30.1) | 30.8 (34.5, 24.8, 33.2) |
+
+        Three seeds can't tell the two sides apart.
       |||,
       columns: ['NP', 'VP', 'PP', 'f1', 'pcfg_f1'],
       rows: [

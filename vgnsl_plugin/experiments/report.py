@@ -22,11 +22,11 @@ _LEGEND = """\
 sentence as a span. The `pcfg` convention drops both.
 - A score is the mean over seeds ± their standard deviation, with the paper's score in brackets.
 - NP, VP, PP and ADJP are recall, averaged over sentences. One-word phrases count as found.
-- F1 gain is a row's F1 minus that of the row marked "reference". Its interval covers both the \
-choice of sentences and the spread over seeds, so a trained row with one seed has none.
+- F1 gain is a row's F1 minus that of the row marked "reference". The gain's interval covers the \
+choice of sentences and the spread over seeds.
 - Self-F1 is the mean F1 between two seeds' trees of the validation captions.
-- Gold trees choose no checkpoint: self-F1 does where the setting says so, and otherwise R@1 or \
-perplexity.
+- Checkpoints are chosen by self-F1 where the setting says so, and otherwise by R@1 or perplexity, \
+never by gold trees.
 - CPU min is the training time of all a row's seeds. Rows may share runs."""
 
 
