@@ -15,6 +15,7 @@ from vgnsl_plugin.graphs.coreference import candidates
 from vgnsl_plugin.graphs.network import Network
 from vgnsl_plugin.graphs.reading import find_nouns
 from vgnsl_plugin.meaning.analysis import analyse
+from vgnsl_plugin.meaning.mentions import find_mentions
 
 WORDS = {
     "he": "he him his himself",
@@ -87,7 +88,7 @@ def choices(
     The labels leave out what can't be seen, so a pronoun without a label has no antecedent in them.
     """
     a = analyse([row["caption"] for row in rows], states=True)
-    nouns, _ = find_nouns(a, network)
+    nouns, _ = find_nouns(a, network, find_mentions(a))
     entities: dict[tuple[int, int], set[int]] = {}
     for text, row in enumerate(rows):
         for number, entity in enumerate(row["entities"]):

@@ -44,7 +44,7 @@ def claims_of(captions: list[Any]) -> list[Claims]:
             places = np.column_stack([a.text[first], a.start[first], a.end[last]])
             for row, *ends in places.tolist():
                 spans[row][kind].append(Offsets(*ends))
-        found += map(_claims, read_graphs(a, bundled_network()), spans)
+        found += map(_claims, read_graphs(a, bundled_network(), m), spans)
     return found
 
 

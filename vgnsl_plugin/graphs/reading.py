@@ -51,11 +51,14 @@ def bundled_network() -> Network:
     return Network(BUNDLED / "graphs_en" / "graphs.safetensors")
 
 
-def read_graphs(a: Analysis, network: Network) -> list[SceneGraph]:
-    """The graph that `network` finds in each text of `a`, which must hold the parser's states."""
+def read_graphs(a: Analysis, network: Network, chunks: Mentions | None = None) -> list[SceneGraph]:
+    """The graph that `network` finds in each text of `a`, which must hold the parser's states.
+
+    A caller that already has `find_mentions(a)` saves time by giving it as `chunks`.
+    """
     if not a.tokens:
         return [SceneGraph(text) for text in a.texts]
-    nouns, found = find_nouns(a, network)
+    nouns, found = find_nouns(a, network, chunks or find_mentions(a))
     objects, places = _entities(a, nouns, found, network)
     (subjects, others), words = found.ends.T, found.predicate.copy()
     is_value, firsts, scope = words == "", found.firsts[others, 1], _negation_scopes(a)
@@ -78,9 +81,8 @@ def read_graphs(a: Analysis, network: Network) -> list[SceneGraph]:
     return [SceneGraph(text, tuple(x), tuple(y), tuple(z)) for text, x, y, z in parts]
 
 
-def find_nouns(a: Analysis, network: Network) -> tuple[Mentions, Prediction]:
-    """The noun chunks with the nouns and pronouns inside them, as in `the man's hat`; the facts."""
-    chunks = find_mentions(a)
+def find_nouns(a: Analysis, network: Network, chunks: Mentions) -> tuple[Mentions, Prediction]:
+    """The `chunks` with the nouns and pronouns inside them, as in `the man's hat`; the facts."""
     found = network.predict(a, chunks)
     further = np.setdiff1d(np.flatnonzero(found.is_object > _LONE), chunks.last)
     order, both = np.append(chunks.last, further).argsort(), zip(chunks, find_mentions(a, further))

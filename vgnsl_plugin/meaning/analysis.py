@@ -1,7 +1,7 @@
 """One analysis of a batch of texts, which objects, scene graphs, grades and grounding all read."""
 
 from collections.abc import Iterable, Set
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -75,7 +75,9 @@ class Analysis:
         """The same as `lemmas[tokens]`, but faster if only those are needed."""
         count = len(self.parser.tags)
         pairs, index = np.unique(self._spelling[tokens] * count + self.tag[tokens], False, True)
-        lemmas = [self.parser.lemma(self._spellings[p // count], p % count) for p in pairs.tolist()]
+        lemmas = [
+            _lemma(self.parser, self._spellings[p // count], p % count) for p in pairs.tolist()
+        ]
         return np.array(lemmas, object)[index]
 
     @cached_property
@@ -144,6 +146,11 @@ class Analysis:
         while (first != first[first]).any():
             first = first[first]
         return first
+
+
+@lru_cache(1 << 15)
+def _lemma(parser: DependencyParser, token: str, tag: int) -> str:
+    return parser.lemma(token, tag)
 
 
 def analyse(
