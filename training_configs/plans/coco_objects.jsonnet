@@ -104,8 +104,8 @@ function(data=error '--data must name the folder that has coco_objects/, coco/, 
         text: |||
           spaCy's `en_core_web_lg` stands in for fastText; `benchmarks/spacy_vectors.py` writes
           `DATA/vectors`. **The row is 8 points under the paper, and the vectors' length explains 4.**
-          Training shrinks "a" until it vanishes in a sum: its trained part falls to a length of 0.6,
-          but its frozen part stays at 5.3. Centring helps less than shrinking. No cause was found for
+          Training shrinks "a" until it vanishes in a sum: its trained part's length falls from 15 to 2.6,
+          but its frozen part's stays at 5.3. Centring helps less than shrinking. No cause was found for
           the rest. The authors' `partial-fixed` embeddings give our gradient within 1e-5
           (`benchmarks/authors_vectors.py`).
         |||,
