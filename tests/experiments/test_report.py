@@ -105,6 +105,15 @@ def test_stored_figures_take_a_plans_new_words_but_not_new_rows(results, tmp_pat
         reworded(SAMPLES / "results.json", plan, lambda p: Experiment(p, tmp_path).measure())
 
 
+def test_results_of_version_2_open_whole():
+    plan = load_plan(SAMPLES / "plan.jsonnet", {"data": str(FIXTURES / "demo")})
+    stored = json.loads((SAMPLES / "results-v2.json").read_text("utf-8"))
+    (found,) = reworded(SAMPLES / "results-v2.json", plan, None)["sections"]
+    assert stored["version"] == 2
+    for row, old in zip(found["rows"], stored["sections"][0]["rows"], strict=True):
+        assert (row["scores"], row["runs"]) == (old["scores"], old["runs"])
+
+
 def test_rows_of_a_release_with_guided_defaults_get_the_guided_names(tmp_path, monkeypatch):
     monkeypatch.chdir(ROOT)
     stored = SAMPLES / "results-guided.json"
