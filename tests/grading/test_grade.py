@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from vgnsl_plugin.grading import claims, grade
 from vgnsl_plugin.grading.match import unsupported
+from vgnsl_plugin.graphs import reading
 
 BEACH = ["A brown dog runs along the beach.", "A dog is running on the sand near the sea."]
 both_metrics = pytest.mark.parametrize("metric", ["match", "spice"])
@@ -86,9 +87,9 @@ def test_a_score_lies_in_range_and_ignores_the_rest_of_the_batch(metric, caption
 
 
 def test_a_reference_is_parsed_once(monkeypatch):
-    parsed, analyse = [], claims.analyse
+    parsed, analyse = [], reading.analyse
     monkeypatch.setattr(claims, "_references", {})
-    monkeypatch.setattr(claims, "analyse", lambda t, **k: parsed.extend(t) or analyse(t, **k))
+    monkeypatch.setattr(reading, "analyse", lambda t, **k: parsed.extend(t) or analyse(t, **k))
     grade(["a cat", "a cow"], [BEACH, BEACH])
     grade(["a pig"], [BEACH], "spice")
     assert sorted(parsed) == sorted([*BEACH, "a cat", "a cow", "a pig"])

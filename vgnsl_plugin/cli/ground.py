@@ -110,9 +110,10 @@ def _write_places(arguments: argparse.Namespace) -> None:
         album = Album(pairs, Path(arguments.images), journal, settings)
     except sqlite3.Error as error:
         raise InputError(journal, f"can't keep the run's progress: {error}") from None
+    threshold = locator.threshold if arguments.threshold is None else arguments.threshold
     pause = 0.5 if sys.stderr.isatty() else 30  # a log gets few lines
     for name in tqdm(album.texts, unit="photo", delay=2, mininterval=pause, leave=False):
-        album.look_at(name, locator, arguments.threshold)
+        album.look_at(name, locator, threshold)
 
     if output.suffix.lower() in FORMATS:
         write_table(arguments, SCHEMA, album.columns, "objects", source=source, batches=batches)
@@ -121,8 +122,7 @@ def _write_places(arguments: argparse.Namespace) -> None:
             if output.suffix.lower() == ".json":
                 json.dump(to_coco(album, captions), file, default=str)
             else:
-                least = locator.threshold if arguments.threshold is None else arguments.threshold
-                file.write(_review(album, pairs, least))
+                file.write(_review(album, pairs, threshold))
     album.journal.close()
     journal.unlink()
     failed, missed, total = list(album.failures), album.outcomes[False], album.outcomes.total()

@@ -8,12 +8,10 @@ import numpy as np
 from vgnsl_plugin.grading.spice import Fact
 from vgnsl_plugin.grading.vectors import WORD
 from vgnsl_plugin.graphs import Offsets, SceneGraph
-from vgnsl_plugin.graphs.reading import bundled_network, read_graphs
-from vgnsl_plugin.meaning.analysis import analyse
+from vgnsl_plugin.graphs.reading import analysed_batches, bundled_network, read_graphs
 from vgnsl_plugin.meaning.mentions import find_mentions
 from vgnsl_plugin.meaning.texts import values
 
-_CHARACTERS_AT_ONCE = 20_000
 _KEPT_REFERENCES = 700_000  # more than MSCOCO has
 _references: dict[str, "Claims"] = {}
 
@@ -31,9 +29,7 @@ class Claims(NamedTuple):
 def claims_of(captions: list[Any]) -> list[Claims]:
     """Parse the `captions`. A null counts as an empty one."""
     found: list[Claims] = []
-    size = 1 + _CHARACTERS_AT_ONCE * len(captions) // (1 + sum(map(len, map(str, captions))))
-    for start in range(0, len(captions), size):
-        a = analyse(captions[start : start + size], states=True)
+    for a in analysed_batches(captions):
         m, owners = find_mentions(a), np.flatnonzero(a.has_relation("poss"))
         modifies = (a.has_tag("ADJ") | a.has_relation("amod")) & ~a.is_word("baby adult")
         adjectives = np.flatnonzero(modifies)  # to the CHAIR script, a baby zebra is no person

@@ -11,8 +11,8 @@ from vgnsl_plugin.files import PathLike
 from vgnsl_plugin.grading.claims import Claims, as_list, claims_of, claims_of_references
 from vgnsl_plugin.grading.hallucination import Classes
 from vgnsl_plugin.grading.match import match
-from vgnsl_plugin.grading.spice import Counts, count_matches
-from vgnsl_plugin.grading.summary import NOT_JAVA, assess, signature
+from vgnsl_plugin.grading.spice import Counts
+from vgnsl_plugin.grading.summary import NOT_JAVA, assess, signature, spice_counts
 
 Texts = Iterable[str | None]
 
@@ -55,7 +55,9 @@ def grade(captions: Texts, references: Iterable[Texts], metric: str = "match") -
     if metric not in ("match", "spice"):
         raise ValueError(f"there is no metric {metric!r}; choose match or spice")
     pairs = _parse(captions, references)
-    rows = [match(*pair) if metric == "match" else _spice(*pair)["All"].scores for pair in pairs]
+    rows = [
+        match(*pair) if metric == "match" else spice_counts(*pair)["All"].scores for pair in pairs
+    ]
     scores, precision, recall = map(list, zip(*rows))
     settings = signature([metric], [own for _, own in pairs])
     return Grades(fmean(scores), scores, precision, recall, settings)
@@ -101,17 +103,14 @@ class Spice:
             raise ValueError(f"res needs a list of exactly one caption for the id {odd.pop()!r}")
         warnings.warn(NOT_JAVA, stacklevel=2)
         ids = sorted(gts)
-        counts = [_spice(*pair) for pair in _parse([res[i][0] for i in ids], [gts[i] for i in ids])]
+        pairs = _parse([res[i][0] for i in ids], [gts[i] for i in ids])
+        counts = [spice_counts(*pair) for pair in pairs]
         items = [{name: _as_record(subset) for name, subset in own.items()} for own in counts]
         return fmean(own["All"].scores[0] for own in counts), items
 
     def method(self) -> str:
         """The name that pycocoevalcap prints."""
         return "SPICE"
-
-
-def _spice(caption: Claims, references: list[Claims]) -> dict[str, Counts]:
-    return count_matches(caption.facts, (fact for own in references for fact in own.facts))
 
 
 def _parse(captions: Texts, references: Iterable[Texts]) -> list[tuple[Claims, list[Claims]]]:

@@ -10,7 +10,7 @@ from vgnsl_plugin.evaluation.significance import bootstrap, compare
 from vgnsl_plugin.grading.claims import Claims, claims_of, claims_of_references
 from vgnsl_plugin.grading.hallucination import Classes
 from vgnsl_plugin.grading.match import match, unsupported
-from vgnsl_plugin.grading.spice import count_matches
+from vgnsl_plugin.grading.spice import Counts, count_matches
 from vgnsl_plugin.grading.vectors import bundled_vectors
 from vgnsl_plugin.graphs import Offsets
 
@@ -58,6 +58,11 @@ def assess(
             yield Assessment(caption, own, shares, invented)
 
 
+def spice_counts(caption: Claims, references: list[Claims]) -> dict[str, Counts]:
+    """The counts of each of SPICE's subsets, for a `caption` against all its `references`."""
+    return count_matches(caption.facts, (fact for own in references for fact in own.facts))
+
+
 def summarise(systems: list[list[Assessment]], seed: int = 0) -> list[dict[str, dict[str, float]]]:
     """Each score with its interval, for one or two `systems`. For two, their differences follow."""
     # A subset of SPICE of which no reference has a tuple has no score.
@@ -96,7 +101,7 @@ def _spelt(fact: tuple[str, ...]) -> str:
 
 
 def _reference_shares(caption: Claims, references: list[Claims]) -> dict[str, tuple[float, float]]:
-    subsets = count_matches(caption.facts, (fact for own in references for fact in own.facts))
+    subsets = spice_counts(caption, references)
     shares: dict[str, tuple[float, float]] = {}
     for name, found in ("match", match(caption, references)), ("spice", subsets.pop("All").scores):
         shares |= {name + end: (x, 1) for end, x in zip(["", "_precision", "_recall"], found)}

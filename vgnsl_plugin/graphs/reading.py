@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import pairwise, product
 
@@ -37,11 +37,15 @@ def scene_graphs(texts: Iterable[str | None]) -> list[SceneGraph]:
     """
     if isinstance(texts, str):
         raise TypeError("give a batch of texts, such as ['A dog naps.']")
-    texts = values(texts)
+    batches = analysed_batches(values(texts))
+    return [graph for batch in batches for graph in read_graphs(batch, bundled_network())]
+
+
+def analysed_batches(texts: list[str | None]) -> Iterator[Analysis]:
+    """The `texts` in order, analysed for `read_graphs`, in batches of the size that suits it."""
     sizes = np.cumsum([len(text) if isinstance(text, str) else 0 for text in texts])
     cuts = np.flatnonzero(np.diff(sizes // _CHARACTERS_AT_ONCE)) + 1
-    batches = (analyse(texts[i:j], states=True) for i, j in pairwise([0, *cuts, len(texts)]))
-    return [graph for batch in batches for graph in read_graphs(batch, bundled_network())]
+    return (analyse(texts[i:j], states=True) for i, j in pairwise([0, *cuts, len(texts)]))
 
 
 @cache
