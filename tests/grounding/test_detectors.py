@@ -3,15 +3,15 @@
 import numpy as np
 import pytest
 import torch
-import transformers as hf
 from PIL import Image
 from torchvision.ops import box_iou
 
 from tests.conftest import FIXTURES
+from tests.support.detectors import tiny_grounding_dino, tiny_owlv2
 from vgnsl_plugin import InputError
 from vgnsl_plugin.cli import ground
 from vgnsl_plugin.grounding import locate
-from vgnsl_plugin.grounding.locating import DEFAULT_MODEL, locator_for
+from vgnsl_plugin.grounding.locating import DEFAULT_MODEL
 
 COFFEE = FIXTURES / "demo/coffee.jpg"
 CUP, SPOON = (0.29, 0.04, 0.68, 0.75), (0.54, 0.17, 0.71, 0.82)
@@ -39,31 +39,6 @@ def test_vgnsl_regions_points_at_the_man_and_the_grass():
     man, grass, giraffe = locate(FIXTURES / "demo/camera.jpg", caption, model="vgnsl_regions")
     assert man.point[0] < 0.55 and man.point[1] > 0.1 and grass.point[1] > 0.55
     assert (giraffe.point, giraffe.score) == (None, None)
-
-
-def tiny_owlv2(folder):
-    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1}
-    sizes["num_attention_heads"] = 2
-    vision = sizes | {"image_size": 32, "patch_size": 8}
-    config = hf.Owlv2Config(text_config=sizes, vision_config=vision, projection_dim=8)
-    model = hf.Owlv2ForObjectDetection(config)
-    for weight in model.parameters():  # the library's initial ones saturate the sigmoids
-        torch.nn.init.normal_(weight, std=0.3)
-    images = hf.Owlv2ImageProcessor(size={"height": 32, "width": 32})
-    return model, hf.Owlv2Processor(images, locator_for(DEFAULT_MODEL).processor.tokenizer)
-
-
-def tiny_grounding_dino(folder):
-    (folder / "vocab.txt").write_text("[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\n.\ncup\n")
-    text = {"model_type": "bert", "hidden_size": 8, "intermediate_size": 8, "vocab_size": 7}
-    text |= {"num_hidden_layers": 1, "num_attention_heads": 2}
-    swin = hf.SwinConfig(embed_dim=8, depths=[1, 1], num_heads=[1, 1], out_indices=[1, 2])
-    sizes = {"d_model": 32, "encoder_layers": 1, "decoder_layers": 2, "num_feature_levels": 2}
-    sizes |= {"num_queries": 5, "encoder_ffn_dim": 16, "decoder_ffn_dim": 16}
-    config = hf.GroundingDinoConfig(backbone_config=swin, text_config=text, **sizes)
-    images = hf.GroundingDinoImageProcessor(size={"shortest_edge": 64, "longest_edge": 96})
-    processor = hf.GroundingDinoProcessor(images, hf.BertTokenizer(str(folder / "vocab.txt")))
-    return hf.GroundingDinoForObjectDetection(config), processor
 
 
 @pytest.mark.parametrize("build, text", [(tiny_owlv2, "cup"), (tiny_grounding_dino, "cup.")])
