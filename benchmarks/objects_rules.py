@@ -15,7 +15,8 @@ import spacy
 from vgnsl_plugin.tables import find_objects
 
 LABELS = Path(__file__).with_name("labels")
-SETS = {"objects_users.tsv": "users.txt", "objects_alt_texts.tsv": "conceptual_captions.txt"}
+SETS = {"objects_users.tsv": "users.txt", "objects_users_second.tsv": "users.txt"}
+SETS["objects_alt_texts.tsv"] = "conceptual_captions.txt"
 FRAMES = ["The {} are here.", "We saw two {} today.", "She talks about these {}."]
 
 
@@ -31,7 +32,7 @@ def print_visual(labels: Path, source: Path) -> None:
         for r in wanted
     )
     print(
-        f"{source.name}: precision {100 * right / len(found['id']):.1f} of {len(found['id'])} rows,"
+        f"{labels.name}: precision {100 * right / len(found['id']):.1f} of {len(found['id'])} rows,"
         f" recall {100 * right / len(wanted):.1f} of {len(wanted)} chunks"
     )
 

@@ -1,5 +1,6 @@
 """What counts as an object: its name, its number, and whether it is negated or visual."""
 
+import hashlib
 import json
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.conftest import ROOT
 from vgnsl_plugin import read_trees
 from vgnsl_plugin.meaning.analysis import analyse
 from vgnsl_plugin.meaning.mentions import find_mentions
@@ -131,7 +133,9 @@ def test_no_caption_is_one_of_the_models_own_examples():
     paths = [*(BUNDLED / "phrases_en").glob("*_trees.txt")]
     examples = {"".join(tree.tokens).lower() for path in paths for tree in read_trees(path)}
     assert "acatwearingatinycrown" in examples
+    labels = (ROOT / "tools/prompts_en/labels.tsv").read_text("utf-8")
     for caption in [*KINDS, *(case["caption"] for case in CASES)]:
+        assert hashlib.sha1(caption.encode()).hexdigest()[:12] not in labels
         assert "".join(caption.lower().split()) not in examples
 
 

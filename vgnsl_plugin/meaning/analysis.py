@@ -7,10 +7,11 @@ import numpy as np
 
 from vgnsl_plugin.files import InputError, PathLike
 from vgnsl_plugin.kernels.compiling import kernel
+from vgnsl_plugin.meaning.prompts import bundled_tagger, in_prompts
 from vgnsl_plugin.meaning.repairs import (
+    chunk_tagged_objects,
     restore_nouns,
     restore_verbs,
-    split_run_on_keywords,
     unnest_keywords,
 )
 from vgnsl_plugin.meaning.texts import TextBatch
@@ -39,6 +40,8 @@ class Analysis:
         tag, relation: Indices into `parser.tags` and `parser.relations`.
         head: Each token's head. A sentence's root is its own head.
         left, right: The first and the last token of each token's subtree.
+        in_prompt: Whether each token's text counts as a prompt, since it lacks a final full stop.
+        object_chance: In a prompt, the probability that each token's word names an object.
         states: The encoder's output (tokens, ·), which has no columns unless it was asked for.
     """
 
@@ -60,11 +63,19 @@ class Analysis:
 
         found = parser.analyse(self.tokens, np.diff(self.sentence_bounds), states)
         self.tag, self.head, self.relation, self.chunk_logits, self.states = found
-        split_run_on_keywords(self)
         restore_verbs(self)
+        self.in_prompt, self.object_chance = in_prompts(self), np.zeros(len(self.tokens))
+        if len(tokens := np.flatnonzero(self.in_prompt)):
+            self.object_chance[tokens] = self.tag_objects(tokens)
+            self.object_chance = self.object_chance[self.word_bounds[self.word + 1] - 1]
+            chunk_tagged_objects(self)
         self.left, self.right = _subtree_edges(self.head)
         unnest_keywords(self)
         restore_nouns(self)
+
+    def tag_objects(self, tokens: np.ndarray) -> np.ndarray:
+        """The tagger's probabilities for the prompts' `tokens`. Its training overrides this."""
+        return bundled_tagger()(self, tokens)
 
     @cached_property
     def lemmas(self) -> np.ndarray:

@@ -3,15 +3,15 @@
 import numpy as np
 
 from vgnsl_plugin.meaning.analysis import Analysis
+from vgnsl_plugin.meaning.repairs import ARGUMENTS
 
-_ARGUMENTS = "nsubj nsubjpass dobj dative pobj pcomp attr oprd appos ROOT"  # as in spaCy
 _MODIFIERS = "amod compound nmod poss"
 _DESCRIPTIONS = "prep acl relcl amod advmod npadvmod nummod prt"
 
 
 def chunk_heads(a: Analysis) -> np.ndarray:
     """The last tokens of the chunks that spaCy's rule for English gives, (chunks,)."""
-    is_argument = a.has_relation(_ARGUMENTS)[a.first_conjunct]
+    is_argument = a.has_relation(ARGUMENTS)[a.first_conjunct]
     heads = np.flatnonzero(a.has_tag("NOUN PROPN PRON") & is_argument)
     # Chunks don't nest, and no two share a hyphenated word.
     return heads[a.word[a.left[heads]] > np.append(-1, a.word[heads])[:-1]]

@@ -7,8 +7,10 @@ import numpy as np
 from vgnsl_plugin.meaning.analysis import Analysis
 from vgnsl_plugin.meaning.chunks import chunk_heads, chunk_starts
 from vgnsl_plugin.meaning.counting import counts
+from vgnsl_plugin.meaning.idioms import in_idioms
 from vgnsl_plugin.meaning.naming import names_of
 from vgnsl_plugin.meaning.negation import are_negated
+from vgnsl_plugin.meaning.prompts import SURE, UNLIKELY
 from vgnsl_plugin.meaning.visual import are_visual
 
 
@@ -50,9 +52,14 @@ def find_mentions(analysis: Analysis, heads: np.ndarray | None = None) -> Mentio
     (['it', 'boat'], [None, 2], [False, True])
     """
     a = analysis
-    heads = chunk_heads(a) if heads is None else heads
+    are_chunks, heads = heads is None, chunk_heads(a) if heads is None else heads
     first, last = chunk_starts(a, heads), a.word_bounds[a.word[heads] + 1] - 1
     name_first, names = names_of(a, first, heads)
     negated = are_negated(a, first, heads, last)
-    visual = are_visual(a, heads, names) & ~negated
+    visual = are_visual(a, heads, names)
+    if are_chunks:  # the tagger marks no possessor or modifier
+        is_tagged = a.object_chance[heads] > np.where(visual, UNLIKELY, SURE)
+        visual = np.where(a.in_prompt[heads], is_tagged, visual)
+    visual &= ~negated
+    visual[visual] = ~in_idioms(a, heads[visual], names[visual])
     return Mentions(first, name_first, heads, last, names, counts(a, heads), negated, visual)

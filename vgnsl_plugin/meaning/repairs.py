@@ -4,11 +4,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from vgnsl_plugin.meaning.prompts import SURE
 from vgnsl_plugin.meaning.word_lists import among, word_list
-from vgnsl_plugin.parsers.syntax import Visibility
 
 if TYPE_CHECKING:
     from vgnsl_plugin.meaning.analysis import Analysis
+
+ARGUMENTS = "nsubj nsubjpass dobj dative pobj pcomp attr oprd appos ROOT"
+"""The relations of a noun chunk's head, as in spaCy."""
 
 
 def restore_verbs(a: "Analysis") -> None:
@@ -38,55 +41,32 @@ def restore_verbs(a: "Analysis") -> None:
         a.tag[at] = a.parser.tags.index(("VBZ" if plural[at] else "VBP", "VERB"))
 
 
-def split_run_on_keywords(a: "Analysis") -> None:
-    """In `a girl with red hair blue eyes`, the hair ends a chunk, and the eyes are another."""
-    is_modifier = a.has_relation("compound nmod npadvmod amod") & (a.head > np.arange(len(a.head)))
-    is_prose = in_prose(a)
-    is_whole = a.follows(a.has_tag("ADJ VERB NOUN ADP")) | a.has_relation("nmod")  # not `sky blue`
-    is_given_name = a.is_word(word_list("first_names"))
-    ends = a.has_tag("NNS") | (a.precedes(is_given_name) & a.has_relation("pobj")[a.head])
-    ends |= a.precedes(a.has_tag("JJ")) & is_whole
-    ends |= a.has_relation("compound") & a.has_tag("ADJ ADV")[a.head]  # pilot asleep
-    ends |= a.precedes(a.has_relation("appos") & a.is_word(word_list("doing")))  # deer grazing
-    ends |= a.precedes(a.is_word(word_list("names artists")))  # a hoodie pixiv
-    inner = np.flatnonzero((is_modifier & ~is_prose)[:-2])
-    next_two = a.lower[inner + 1] + " " + a.lower[inner + 2]
-    ends[inner] |= among(word_list("style media names artists"), next_two)  # a pipe oil painting
-    is_sure = a.precedes(a.is_word(word_list("keyword_starts"))) & a.has_tag("NOUN PROPN")
-    is_sure |= _subjects_before_pictures(a)
-    ends = ((ends & a.has_tag("NOUN PROPN")) | is_sure) & ~is_given_name
-    ends &= ~a.is_word("kids boys girls ladies hand") & ~a.precedes(a.is_word("- and or 's"))
-    for at in np.flatnonzero(ends & is_modifier & ~is_prose).tolist():
-        if is_sure[at] or a.parser.lemma(a.lower[at], a.tag[at]) in word_list("nouns"):
-            last, before = at, a.head[a.sentence_bounds[a.sentence[at]] : at]
-            while is_modifier[last]:
-                last = a.head[last]
-            # The noun takes the place of the chunk's last word, which becomes its apposition.
-            before[(at < before) & (before <= last)] = at
-            a.head[at] = at if at < a.head[last] == last else a.head[last]
-            a.relation[at] = a.relation[last]
-            a.head[last], a.relation[last] = at, a.parser.relations.index("appos")
+def chunk_tagged_objects(a: "Analysis") -> None:
+    """Make a chunk's head of each object that the tagger is sure of.
 
-
-def in_prose(a: "Analysis") -> np.ndarray:
-    """Whether each token's sentence has a full stop, or a finite verb with a subject."""
-    has_subject = a.has_relation("aux auxpass") | a.has_child(a.has_relation("nsubj expl"))
-    is_sign = a.has_tag(".") | (a.has_tag("VBZ VBP VBD MD") & has_subject)
-    return np.bincount(a.sentence, is_sign)[a.sentence] > 0
-
-
-def _subjects_before_pictures(a: "Analysis") -> np.ndarray:
-    """Marks `cat` in `cat portrait`, but no word of `oil portrait` or `hero portrait of a cat`."""
-    is_top = a.has_relation("ROOT nsubj")
-    for _ in range(2):  # `character` and `concept` in `cat character concept art`
-        is_top |= is_top[a.head] & a.has_relation("compound nmod")
-    is_picture = is_top & a.is_word(word_list("pictures")) & ~a.precedes(a.is_word("of on with"))
-    not_things = word_list("style media keywords artists names compounds")
-    found = a.precedes(is_picture) & a.has_tag("NOUN PROPN") & ~a.is_word(not_things)
-    for at in np.flatnonzero(found).tolist():
-        is_thing = a.parser.visibility(a.parser.lemma(a.lower[at], a.tag[at])) == Visibility.ALWAYS
-        found[at] = is_thing and " ".join(a.lower[at : at + 2]) not in not_things  # `box art`
-    return found
+    In `a girl with red hair blue eyes`, the hair then ends a chunk, and the eyes are another.
+    """
+    own = np.arange(len(a.head))
+    is_top_of_word = (a.word != a.word[a.head]) | (a.head == own)
+    is_object = (a.object_chance > SURE) & is_top_of_word & ~a.has_relation("poss")
+    inner = np.flatnonzero(is_object[:-1] & (a.head > own)[:-1])
+    pairs = a.lower[inner] + " " + a.lemmas_of(inner + 1)
+    is_object[inner] = ~among(word_list("compounds style media"), pairs)  # as `fire hydrant` is
+    a.tag[is_object & ~a.has_tag("NOUN PROPN")] = a.parser.tags.index(("NN", "NOUN"))
+    is_modifier = a.has_relation("compound nmod npadvmod amod") & (a.head > own)
+    apposition = a.parser.relations.index("appos")
+    for at in np.flatnonzero(is_object & is_modifier).tolist():
+        last, before = at, a.head[a.sentence_bounds[a.sentence[at]] : at]
+        while is_modifier[last]:
+            last = a.head[last]
+        # The noun takes the place of the chunk's last word, which becomes its apposition.
+        before[(at < before) & (before <= last)] = at
+        a.head[at] = at if at < a.head[last] == last else a.head[last]
+        a.relation[at] = a.relation[last]
+        a.head[last], a.relation[last] = at, apposition
+    del a.first_conjunct  # which was cached for the old tree
+    is_loose = is_object & ~a.has_relation(ARGUMENTS)[a.first_conjunct]
+    a.relation[is_loose], a.first_conjunct[is_loose] = apposition, own[is_loose]
 
 
 def restore_nouns(a: "Analysis") -> None:
@@ -121,5 +101,5 @@ def unnest_keywords(a: "Analysis") -> None:
     last_whole = np.append(-1, np.maximum.accumulate(np.where(is_whole, tokens, -1)))[:-1]
     last_comma = np.maximum.accumulate(np.where(a.is_word(","), tokens, -1))
     nests = a.has_tag("NOUN PROPN") & (a.left <= last_whole) & (last_whole < last_comma)
-    nests &= ~in_prose(a)
+    nests &= a.in_prompt
     a.left[nests] = last_comma[nests] + 1

@@ -8,8 +8,6 @@ first word, and `x[a.first_conjunct]` gives `dogs` in `cats and dogs` the value 
 import numpy as np
 
 from vgnsl_plugin.meaning.analysis import Analysis
-from vgnsl_plugin.meaning.idioms import in_idioms
-from vgnsl_plugin.meaning.repairs import in_prose
 from vgnsl_plugin.meaning.word_lists import among, word_list
 from vgnsl_plugin.parsers.syntax import Visibility
 
@@ -29,8 +27,7 @@ def are_visual(a: Analysis, heads: np.ndarray, names: np.ndarray) -> np.ndarray:
     words = [word.rpartition("-")[2] for word in words]
     listed = {key: among(word_list(key), ids)[name] for key in _LISTS.split()}
     bare = ~a.has_child(a.has_relation("det poss") | a.is_word("one two three"))  # no article
-    in_prompt = ~in_prose(a)
-    is_wanted = listed["subjects"] & (in_prompt | a.follows(a.is_word("in through")))  # in space
+    is_wanted = listed["subjects"] & (a.in_prompt | a.follows(a.is_word("in through")))  # in space
     kind[listed["compounds"] | is_wanted] = Visibility.ALWAYS
 
     is_person = a.follows(a.is_word(word_list("first_names")))
@@ -52,14 +49,12 @@ def are_visual(a: Analysis, heads: np.ndarray, names: np.ndarray) -> np.ndarray:
     is_quantity = a.precedes(a.is_word("of") & ~a.has_child(a.has_tag("NUM")))  # not a team of two
     kind[is_name] = _is_shown(a, is_first & ~listed["artists"])[is_name]
     is_pictured = (a.is_word("of") & a.follows(a.is_word(word_list("pictures"))))[a.head]
-    is_topic = is_first & in_prompt & (a.has_relation("ROOT nsubj") | is_pictured)
+    is_topic = is_first & a.in_prompt & (a.has_relation("ROOT nsubj") | is_pictured)
     kind[is_place] = is_topic[is_place]  # `Paris at night`, but not `a cafe in Paris`
     kind[is_nothing | (listed["keywords"] & is_keyword) | (listed["quantities"] & is_quantity)] = 0
     kind[listed["characters"] & ~is_reference] = Visibility.ALWAYS
     kind[a.has_tag("PROPN") & a.follows(a.is_word("lake mount mt mt. river"))] = Visibility.ALWAYS
-    visual = (_by_kind(a, kind) | _is_quoted_text(a, heads))[heads]
-    visual[visual] = ~in_idioms(a, heads[visual], names[visual])
-    return visual
+    return (_by_kind(a, kind) | _is_quoted_text(a, heads))[heads]
 
 
 def _is_reference(a: Analysis, bare: np.ndarray) -> np.ndarray:
