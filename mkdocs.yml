@@ -50,6 +50,7 @@ nav:
       - CONTRIBUTING.md
   - Model cards:
       - phrases_en: vgnsl_plugin/bundled/phrases_en/MODEL_CARD.md
+      - prompts_en: vgnsl_plugin/bundled/prompts_en/MODEL_CARD.md
       - graphs_en: vgnsl_plugin/bundled/graphs_en/MODEL_CARD.md
       - grading_en: vgnsl_plugin/bundled/grading_en/MODEL_CARD.md
       - grammar_coco: vgnsl_plugin/bundled/grammar_coco/MODEL_CARD.md

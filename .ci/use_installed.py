@@ -50,6 +50,8 @@ def rows(command: str) -> list[dict]:
 def check_reading() -> None:
     Path("in.csv").write_text(f"image,caption\n1.jpg,{TEXT}\n")
     assert [row["name"] for row in rows("vgnsl objects in.csv")] == ["dog", "grass"]
+    Path("prompts.txt").write_text("walrus concept art\n")
+    assert [row["name"] for row in rows("vgnsl objects prompts.txt")] == ["walrus"]
     assert rows("vgnsl graphs in.csv")[-1]["predicate"] == "sleep on"
     run(f"vgnsl graphs '{TEXT}' --output out.svg")
     assert "sleep on" in Path("out.svg").read_text("utf-8")

@@ -140,8 +140,8 @@ def test_no_caption_is_one_of_the_models_own_examples():
 
 
 def test_a_caption_does_not_depend_on_its_neighbours_in_the_batch():
-    found = find_objects(KINDS)
-    assert found["name"].tolist() == [
+    found = find_objects([*KINDS] * 3)  # the tagger then takes several blocks of texts
+    assert found["name"].tolist() == 3 * [
         name for text in KINDS for name in find_objects([text])["name"]
     ]
 

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 WEIGHTS = BUNDLED / "prompts_en" / "tagger.safetensors"
 SURE = 0.5  # a word with a higher probability is an object, even if the rules say no
 UNLIKELY = 0.25  # a word with a lower probability is none, even if the rules say yes
+_TEXTS_AT_ONCE = 48  # so that the layers' outputs stay in the processor's cache
 _LISTS = ["nouns", "first_names", "places", "keywords", "subjects", "quantities", "pictures"]
 _LISTS += ["media", "names", "style", "artists", "characters", "compounds"]
 Cues = dict[str, tuple[Sequence[str], np.ndarray]]
@@ -48,10 +49,11 @@ def cues_of(a: "Analysis", tokens: np.ndarray) -> Cues:
     pair[ends] = _looked_up(listed, a.lower[tokens[ends] - 1] + " " + lower[index[ends]])
     pair[a.sentence_bounds[a.sentence[tokens]] == tokens] = len(_LISTS) + 1
     kinds = np.array([*map(a.parser.visibility, lower)], np.int64)
+    written = np.array([*map(a.tokens.__getitem__, tokens.tolist())], object)
     return {
         "tag": ([tag for tag, _ in a.parser.tags], a.tag[tokens]),
         "relation": (a.parser.relations, a.relation[tokens]),
-        "case": (["lower", "other"], 1 * (np.array(a.tokens, object) != a.lower)[tokens]),
+        "case": (["lower", "other"], 1 * (a.lower[tokens] != written)),
         "visibility": ([kind.name for kind in Visibility], kinds[index]),
         "list": (["none", *_LISTS], _looked_up(listed, lower)[index]),
         "pair": (["none", *_LISTS, "first"], pair),  # the list that has `concept art`, at `art`
@@ -83,13 +85,20 @@ class Tagger:
 
     def __call__(self, a: "Analysis", tokens: np.ndarray) -> np.ndarray:
         """The probability that each of the `tokens`, which make up whole texts, ends an object."""
-        cues = self._cue_vectors[cue_rows(cues_of(a, tokens), self._cues)].sum(axis=0)
-        inputs = np.hstack([self._word_vectors[_looked_up(self._words, a.lower[tokens])], cues])
-        _, starts, text = np.unique(a.text[tokens], return_index=True, return_inverse=True)
-        own, bounds = np.arange(len(tokens)), np.append(starts, len(tokens))
-        forward, backward = np.hsplit(self._lstm(self._input(inputs), own, bounds), 2)
-        logits = self._output(np.hstack([forward[own + text + 1], backward[own + text]]))[:, 0]
+        words = _looked_up(self._words, a.lower[tokens])
+        cues, text = cue_rows(cues_of(a, tokens), self._cues), a.text[tokens]
+        starts = np.flatnonzero(np.diff(text, prepend=-1))
+        blocks = map(slice, cuts := starts[::_TEXTS_AT_ONCE], [*cuts[1:], len(tokens)])
+        logits = np.concatenate([self._logits(words[b], cues[:, b], text[b]) for b in blocks])
         return 1 / (1 + np.exp(-logits))
+
+    def _logits(self, words: np.ndarray, cues: np.ndarray, text: np.ndarray) -> np.ndarray:
+        """From each token's word id, cue ids (kinds, tokens) and text index to its logit."""
+        inputs = np.hstack([self._word_vectors[words], self._cue_vectors[cues].sum(axis=0)])
+        own, is_first = np.arange(len(words)), np.diff(text, prepend=-1) > 0
+        posts = self._lstm(self._input(inputs), own, np.append(own[is_first], len(own)))
+        (forward, backward), after = np.hsplit(posts, 2), own + is_first.cumsum()
+        return self._output(np.hstack([forward[after], backward[after - 1]]))[:, 0]
 
 
 bundled_tagger = cache(Tagger)  # loaded once a process, and only if a text needs it

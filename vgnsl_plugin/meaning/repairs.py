@@ -49,9 +49,10 @@ def chunk_tagged_objects(a: "Analysis") -> None:
     own = np.arange(len(a.head))
     is_top_of_word = (a.word != a.word[a.head]) | (a.head == own)
     is_object = (a.object_chance > SURE) & is_top_of_word & ~a.has_relation("poss")
+    # A listed phrase, such as `fire hydrant` or `oil painting`, stays whole.
     inner = np.flatnonzero(is_object[:-1] & (a.head > own)[:-1])
     pairs = a.lower[inner] + " " + a.lemmas_of(inner + 1)
-    is_object[inner] = ~among(word_list("compounds style media"), pairs)  # as `fire hydrant` is
+    is_object[inner] = ~among(word_list("compounds style media"), pairs)
     a.tag[is_object & ~a.has_tag("NOUN PROPN")] = a.parser.tags.index(("NN", "NOUN"))
     is_modifier = a.has_relation("compound nmod npadvmod amod") & (a.head > own)
     apposition = a.parser.relations.index("appos")
