@@ -13,6 +13,7 @@ from tests.conftest import ROOT
 from vgnsl_plugin import read_trees
 from vgnsl_plugin.meaning.analysis import analyse
 from vgnsl_plugin.meaning.mentions import find_mentions
+from vgnsl_plugin.meaning.word_lists import word_list
 from vgnsl_plugin.parsers.loading import BUNDLED, loaded
 from vgnsl_plugin.tables import find_objects
 
@@ -127,6 +128,15 @@ KINDS |= SUBJECTS_OF_PROMPTS | REFERENCES
 @pytest.mark.parametrize("caption", KINDS)
 def test_other_captions_of_each_kind(caption):
     assert names(caption) == KINDS[caption]
+
+
+@pytest.mark.parametrize(
+    "frame", ["{}", "the {} in fog, watercolor", "A photo of a gull on the {}."]
+)
+def test_a_listed_name_with_of_is_one_object(frame):
+    for name in (name for name in word_list("compounds") if " of " in name):
+        found = set(find_objects([frame.format(name)])["name"]) - {"fog", "gull"}
+        assert found == {name}
 
 
 def test_no_caption_is_one_of_the_models_own_examples():

@@ -57,9 +57,11 @@ def find_mentions(analysis: Analysis, heads: np.ndarray | None = None) -> Mentio
     name_first, names = names_of(a, first, heads)
     negated = are_negated(a, first, heads, last)
     visual = are_visual(a, heads, names)
+    # In `chest of drawers`, the chest bears the whole name, and the drawers are no second object.
+    has_of = np.array([" of " in name for name in names], bool)
     if are_chunks:  # the tagger marks no possessor or modifier
         is_tagged = a.object_chance[heads] > np.where(visual, UNLIKELY, SURE)
-        visual = np.where(a.in_prompt[heads], is_tagged, visual)
-    visual &= ~negated
+        visual = np.where(a.in_prompt[heads] & ~has_of, is_tagged, visual)
+    visual &= ~negated & ~np.isin(heads, heads[has_of] + 2)
     visual[visual] = ~in_idioms(a, heads[visual], names[visual])
     return Mentions(first, name_first, heads, last, names, counts(a, heads), negated, visual)
