@@ -19,27 +19,26 @@ def _letter_tokenizer(folder):
     return hf.CLIPTokenizer(*files, pad_token="!", model_max_length=16)
 
 
-def _with_small_weights(model):
+def _tiny_owl(folder, family, image_size, patch_size):
+    def part(name):
+        return getattr(hf, family + name)
+
+    vision = _SIZES | {"image_size": image_size, "patch_size": patch_size}
+    config = part("Config")(text_config=_SIZES, vision_config=vision, projection_dim=8)
+    model = part("ForObjectDetection")(config)
     for weight in model.parameters():  # the library's initial ones saturate the sigmoids
         torch.nn.init.normal_(weight, std=0.3)
-    return model
+    images = part("ImageProcessor")(size={"height": image_size, "width": image_size})
+    return model, part("Processor")(images, _letter_tokenizer(folder))
 
 
 def tiny_owlvit(folder):
     """It has the default model's patch size, and so is scored as that model is."""
-    vision = _SIZES | {"image_size": 128, "patch_size": 32}
-    config = hf.OwlViTConfig(text_config=_SIZES, vision_config=vision, projection_dim=8)
-    images = hf.OwlViTImageProcessor(size={"height": 128, "width": 128})
-    processor = hf.OwlViTProcessor(images, _letter_tokenizer(folder))
-    return _with_small_weights(hf.OwlViTForObjectDetection(config)), processor
+    return _tiny_owl(folder, "OwlViT", image_size=128, patch_size=32)
 
 
 def tiny_owlv2(folder):
-    vision = _SIZES | {"image_size": 32, "patch_size": 8}
-    config = hf.Owlv2Config(text_config=_SIZES, vision_config=vision, projection_dim=8)
-    images = hf.Owlv2ImageProcessor(size={"height": 32, "width": 32})
-    processor = hf.Owlv2Processor(images, _letter_tokenizer(folder))
-    return _with_small_weights(hf.Owlv2ForObjectDetection(config)), processor
+    return _tiny_owl(folder, "Owlv2", image_size=32, patch_size=8)
 
 
 def tiny_grounding_dino(folder):

@@ -1,13 +1,13 @@
 """The texts that prompts_en learns from, each with the ends of its objects."""
 
 import csv
-import gzip
 import hashlib
 import json
 import random
 from pathlib import Path
 from typing import NamedTuple
 
+from vgnsl_plugin.files import read_lines
 from vgnsl_plugin.tables import find_objects
 
 LABELS = Path(__file__).with_name("labels.tsv")
@@ -21,7 +21,7 @@ class Example(NamedTuple):
 
 
 def lines(path: Path) -> list[str]:
-    return [line.strip() for line in path.read_text("utf-8").split("\n")]
+    return [line.strip() for line in read_lines(path)]
 
 
 def checksum(text: str) -> str:
@@ -51,14 +51,14 @@ def captions(data: Path, count: int, rng: random.Random) -> list[Example]:
 
     They teach the tagger that a caption has the same objects with and without its full stop.
     """
-    with gzip.open(data / "long_captions/train.jsonl.gz", "rt", encoding="utf-8") as file:
-        long = [part for line in file for part in json.loads(line)["caption"].split(". ")]
-    factual = [
-        json.loads(row)["caption"] for row in lines(data / "graphs/factual_train.jsonl") if row
-    ]
+    long, factual = (
+        [json.loads(line)["caption"] for line in read_lines(data / name)]
+        for name in ("long_captions/train.jsonl.gz", "graphs/factual_train.jsonl")
+    )
+    sentences = [part for text in long for part in text.split(". ")]
     texts = [
         text.strip(" .\n")
-        for corpus in (long, factual, lines(data / "coco_objects/train_caps.txt"))
+        for corpus in (sentences, factual, lines(data / "coco_objects/train_caps.txt"))
         for text in rng.sample(corpus, count)
     ]
     found = find_objects([text + " ." for text in texts])

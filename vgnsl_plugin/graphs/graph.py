@@ -91,8 +91,9 @@ class SceneGraph:
     def to_networkx(self) -> Any:
         """A `networkx.MultiDiGraph` of what is asserted. Its nodes are the entities' numbers.
 
-        >>> SceneGraph("").to_networkx().number_of_nodes()
-        0
+        >>> from vgnsl_plugin.graphs import scene_graphs
+        >>> scene_graphs(["A dog chases a ball"])[0].to_networkx().edges(data="predicate")
+        OutMultiEdgeDataView([(0, 1, 'chase')])
         """
         import networkx
 
@@ -106,8 +107,9 @@ class SceneGraph:
     def to_sng_parser(self) -> dict[str, list[dict[str, Any]]]:
         """What is asserted, as the `entities` and `relations` of SceneGraphParser's `parse`.
 
-        >>> SceneGraph("").to_sng_parser()
-        {'entities': [], 'relations': []}
+        >>> from vgnsl_plugin.graphs import scene_graphs
+        >>> scene_graphs(["A dog chases a ball"])[0].to_sng_parser()["relations"]
+        [{'subject': 0, 'object': 1, 'relation': 'chase', 'lemma_relation': 'chase'}]
         """
         doc, entities, index = _english()(self.text), [], dict[int, int]()
         for entity, values in self._described():

@@ -13,7 +13,7 @@ import safetensors
 
 from vgnsl_plugin.files import InputError
 from vgnsl_plugin.graphs import features as f
-from vgnsl_plugin.kernels.lstm import BiLstm
+from vgnsl_plugin.kernels.lstm import BiLstm, token_states
 from vgnsl_plugin.kernels.products import Linear
 from vgnsl_plugin.meaning.analysis import Analysis
 from vgnsl_plugin.meaning.mentions import Mentions
@@ -63,8 +63,7 @@ class Network:
         words, marks = features[:, 0], self.arrays["marks"][features[:, 1:].T].sum(axis=0)
         inputs = np.hstack([a.states, self.arrays["words"][words], marks])
         posts = self._lstm(self.apply("input", inputs), own, a.sentence_bounds)
-        forward, backward = np.hsplit(posts, 2)
-        states = np.hstack([forward[own + a.sentence + 1], backward[own + a.sentence]])
+        states = token_states(posts, a.sentence_bounds)
 
         spans = _softmax(self.apply("spans", states).reshape(-1, 2, LENGTHS))
         firsts = own[:, None] - spans[:, :, 1:].argmax(axis=2)

@@ -33,6 +33,19 @@ class BiLstm:
         return onto
 
 
+@kernel
+def token_states(states: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """From the fenceposts' states to the tokens' (tokens, 2H): each direction after reading it."""
+    size = states.shape[1] // 2
+    tokens, halves = np.empty((bounds[-1], 2, size), np.float32), states.reshape(-1, 2, size)
+    for sentence in range(len(bounds) - 1):
+        for token in range(bounds[sentence], bounds[sentence + 1]):
+            for side in range(2):
+                for i in range(size):
+                    tokens[token, side, i] = halves[token + sentence + 1 - side, side, i]
+    return tokens.reshape(-1, 2 * size)
+
+
 @inlined
 def _tanh(x: np.float32) -> np.float32:
     """Lambert's continued fraction, within 1e-4. Unlike the library's tanh, it vectorises."""

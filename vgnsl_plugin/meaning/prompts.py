@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import safetensors
 
-from vgnsl_plugin.kernels.lstm import BiLstm
+from vgnsl_plugin.kernels.lstm import BiLstm, token_states
 from vgnsl_plugin.kernels.products import Linear
 from vgnsl_plugin.meaning.word_lists import word_list
 from vgnsl_plugin.parsers.loading import BUNDLED
@@ -86,19 +86,20 @@ class Tagger:
     def __call__(self, a: "Analysis", tokens: np.ndarray) -> np.ndarray:
         """The probability that each of the `tokens`, which make up whole texts, ends an object."""
         words = _looked_up(self._words, a.lower[tokens])
-        cues, text = cue_rows(cues_of(a, tokens), self._cues), a.text[tokens]
-        starts = np.flatnonzero(np.diff(text, prepend=-1))
-        blocks = map(slice, cuts := starts[::_TEXTS_AT_ONCE], [*cuts[1:], len(tokens)])
-        logits = np.concatenate([self._logits(words[b], cues[:, b], text[b]) for b in blocks])
+        cues = cue_rows(cues_of(a, tokens), self._cues)
+        text_bounds = np.flatnonzero(np.diff(a.text[tokens], prepend=-1, append=-1))
+        logits = np.empty(len(tokens), np.float32)
+        for first in range(0, len(text_bounds) - 1, _TEXTS_AT_ONCE):
+            bounds = text_bounds[first : first + _TEXTS_AT_ONCE + 1]
+            block = slice(bounds[0], bounds[-1])
+            logits[block] = self._logits(words[block], cues[:, block], bounds - bounds[0])
         return 1 / (1 + np.exp(-logits))
 
-    def _logits(self, words: np.ndarray, cues: np.ndarray, text: np.ndarray) -> np.ndarray:
-        """From each token's word id, cue ids (kinds, tokens) and text index to its logit."""
+    def _logits(self, words: np.ndarray, cues: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+        """From word ids (tokens,), cue ids (kinds, tokens) and the texts' bounds to logits."""
         inputs = np.hstack([self._word_vectors[words], self._cue_vectors[cues].sum(axis=0)])
-        own, is_first = np.arange(len(words)), np.diff(text, prepend=-1) > 0
-        posts = self._lstm(self._input(inputs), own, np.append(own[is_first], len(own)))
-        (forward, backward), after = np.hsplit(posts, 2), own + is_first.cumsum()
-        return self._output(np.hstack([forward[after], backward[after - 1]]))[:, 0]
+        posts = self._lstm(self._input(inputs), np.arange(len(words)), bounds)
+        return self._output(token_states(posts, bounds))[:, 0]
 
 
 bundled_tagger = cache(Tagger)  # loaded once a process, and only if a text needs it

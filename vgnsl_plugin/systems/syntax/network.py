@@ -11,7 +11,7 @@ from itertools import chain
 import numpy as np
 
 from vgnsl_plugin.kernels.compiling import kernel
-from vgnsl_plugin.kernels.lstm import BiLstm
+from vgnsl_plugin.kernels.lstm import BiLstm, token_states
 from vgnsl_plugin.kernels.products import Linear
 from vgnsl_plugin.parsers.base import Arrays, check_shapes
 from vgnsl_plugin.parsers.spans.flat_trees import Scores
@@ -104,11 +104,11 @@ class Network:
     def _encode(self, table: np.ndarray, ids: np.ndarray, bounds: np.ndarray) -> np.ndarray:
         """The states of the fenceposts, (tokens + sentences, 2H)."""
         states = self._lstms[0](table, ids, bounds)
-        table = self._inputs[1](_of_tokens(states, bounds))
+        table = self._inputs[1](token_states(states, bounds))
         return self._lstms[1](table, np.arange(len(ids)), bounds, onto=states)
 
     def _predict(self, states: np.ndarray, bounds: np.ndarray) -> TokenArrays:
-        states = _of_tokens(states, bounds)
+        states = token_states(states, bounds)
         layer, size = self._tokens(states), self._relation_size
         child = 2 * self._arc_size
         distances = child + 2 * size
@@ -141,16 +141,3 @@ def _best_columns(logits: np.ndarray, first: int, count: int) -> np.ndarray:
             column, score = i if own[i] > score else column, max(score, own[i])
         best[row] = column
     return best
-
-
-@kernel
-def _of_tokens(states: np.ndarray, bounds: np.ndarray) -> np.ndarray:
-    """From the fenceposts' states to the tokens' (tokens, 2H): each direction after reading it."""
-    size = states.shape[1] // 2
-    tokens, halves = np.empty((bounds[-1], 2, size), np.float32), states.reshape(-1, 2, size)
-    for sentence in range(len(bounds) - 1):
-        for token in range(bounds[sentence], bounds[sentence + 1]):
-            for side in range(2):
-                for i in range(size):
-                    tokens[token, side, i] = halves[token + sentence + 1 - side, side, i]
-    return tokens.reshape(-1, 2 * size)
